@@ -1,0 +1,65 @@
+# make              build build/warplint
+# make deps         install what the build and the tests need
+# make demo         lint the bundled kernels
+# make test         unit and end-to-end tests; SANITIZE=address,undefined runs them under sanitizers
+# make lint         clang-format, clang-tidy, mandoc, ruff and mypy
+# make corpus       the figures of tests/README.md; needs the CUDA toolkit
+# make bench        speed against nvdisasm; needs the same
+
+BUILD ?= build$(if $(SANITIZE),/sanitized)
+PYTHON ?= python3
+CFLAGS ?= -O2 -g
+PACKAGES = libelf libzstd liblz4 libpcre2-8
+TEST_PACKAGES = cunit jansson
+
+LANGUAGE = -std=gnu11 -D_GNU_SOURCE -Isrc -I. -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+INCLUDES = $(shell pkg-config --cflags $(PACKAGES))
+SANITIZER = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+COMPILE = $(CC) $(LANGUAGE) $(if $(WERROR),-Werror) $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) $(CFLAGS) $(SANITIZER) $(LDFLAGS) -o $@ $^ $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
+
+TABLEGEN_SOURCES = $(wildcard src/tablegen/*.c) src/base/memory.c src/base/text.c
+LIBRARY_SOURCES = $(filter-out src/tablegen/% src/cli/%,$(wildcard src/*/*.c src/*/*/*.c))
+objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
+LIBRARY = $(call objects,$(LIBRARY_SOURCES)) $(BUILD)/generated/tables.o $(BUILD)/generated/rules.o
+
+.PHONY: all deps demo test lint format corpus bench clean
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/warplint
+
+$(BUILD)/warplint: $(call objects,$(wildcard src/cli/*.c)) $(LIBRARY)
+	$(LINK)
+
+$(BUILD)/mine: $(call objects,isa/tools/mine.c) $(LIBRARY)
+	$(LINK)
+
+$(BUILD)/unit-tests: $(call objects,$(wildcard tests/unit/*.c)) $(LIBRARY)
+	$(LINK) $(shell pkg-config --libs $(TEST_PACKAGES))
+
+# Order-only, so that `make -j deps test` installs before it compiles.
+FIRST = $(filter deps,$(MAKECMDGOALS))
+
+$(BUILD)/%.o: %.c | $(FIRST)
+	@mkdir -p $(@D)
+	$(COMPILE) $(INCLUDES) $(SANITIZER) -MMD -MP -c $< -o $@
+
+$(BUILD)/generated/%.o: $(BUILD)/generated/%.c
+	$(COMPILE) $(SANITIZER) -MMD -MP -c $< -o $@
+
+$(BUILD)/tablegen: $(TABLEGEN_SOURCES) $(wildcard src/tablegen/*.h src/base/*.h) src/sass/isa.h | $(FIRST)
+	@mkdir -p $(@D)
+	$(COMPILE) -o $@ $(TABLEGEN_SOURCES)
+
+$(BUILD)/generated/tables.c: $(BUILD)/tablegen $(wildcard isa/*.isa isa/latencies/*.isa)
+	@mkdir -p $(@D)
+	$(BUILD)/tablegen isa > $@
+
+$(BUILD)/generated/rules.c: src/checks/rules.awk $(sort $(wildcard rules/*.rule))
+	@mkdir -p $(@D)
+	awk -f $^ > $@
+
+clean:
+	rm -rf build
+
+-include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d $(BUILD)/*/*/*/*.d)

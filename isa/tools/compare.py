@@ -1,0 +1,170 @@
+#!/usr/bin/env python3
+"""Compare `warplint dump` with nvdisasm on cubins: the text, the registers read and written, and the control flow."""
+
+import argparse
+import re
+import subprocess
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import cubin
+from form import opcode_of
+from oracle import LINE, Marks, Register, life_range_rows
+
+DUMP_LINE = re.compile(r"/\*([0-9a-f]+)\*/ (.*?) ;(?: // (.*))?$")
+FLOW = re.compile(r"^(?:@\S+ )?(BRA|BRXU?|JMP|JMXU?|CALL|RET|EXIT|BPT|KILL)\b")
+Place = tuple[str, int]
+
+
+@dataclass
+class Tally:
+    compared: int = 0
+    explained: Counter[str] = field(default_factory=Counter)
+    different: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, str] = field(default_factory=dict)
+
+    def differ(self, kind: str, example: str) -> None:
+        self.different[kind] += 1
+        self.examples.setdefault(kind, example)
+
+    def share_equal(self) -> float:
+        return 1 - self.different.total() / max(self.compared, 1)
+
+    def report(self, title: str) -> str:
+        lines = [f"{title}: {self.compared:,} compared, {self.different.total():,} differ ({self.share_equal():.4%} agree)"]
+        lines += [f"  explained, {count:,} times: {reason}" for reason, count in self.explained.most_common()]
+        lines += [f"  {count:,} like {self.examples[kind]}" for kind, count in self.different.most_common(30)]
+        return "\n".join(lines)
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, capture_output=True, text=True, errors="replace").stdout
+
+
+def dump_rows(listing: str) -> dict[Place, tuple[str, str]]:
+    rows = {}
+    for section in listing.split("\n.section .text.")[1:]:
+        name, *lines = section.splitlines()
+        rows |= {(name, int(m[1], 16)): (m[2], m[3] or "") for line in lines if (m := DUMP_LINE.search(line))}
+    return rows
+
+
+def plain(text: str) -> str:
+    """Without white space, notes and the names of labels and symbols."""
+    text = re.sub(r"\(\*.*?\*\)|\s", "", text)
+    return re.sub(r"(`|32@lo|32@hi)\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)", r"\1()", text)
+
+
+def opcode_in(text: str) -> str:
+    return re.sub(r"^@\S+ ", "", text).split()[0]
+
+
+def compare_text(path: Path, warplint: Path, nvdisasm: Path, tally: Tally) -> None:
+    ours = dump_rows(output_of(warplint, "dump", path))
+    for section in re.split(r"\.section\s+\.text\.", output_of(nvdisasm, "-c", path))[1:]:
+        name = section.partition(",")[0]
+        for address, theirs in LINE.findall(section):
+            mine = ours.get((name, int(address, 16)), ("nothing", ""))[0]
+            tally.compared += 1
+            if plain(mine) != plain(theirs):
+                tally.differ(opcode_in(theirs), f"{path.name} {address}: `{theirs}`, where dump has `{mine}`")
+
+
+def marks_in(notes: str) -> Marks:
+    def registers(title: str) -> frozenset[Register]:
+        listed = "".join(re.findall(rf"{title} ([^;]*)", notes))
+        spans = re.findall(r"([A-Z]+)(\d+)(?:-[A-Z]+(\d+))?", listed)
+        return frozenset((file, n) for file, low, high in spans for n in range(int(low), int(high or low) + 1))
+
+    return Marks(registers("reads"), registers("writes"))
+
+
+def oracle_mistake(text: str, mine: Marks, theirs: Marks) -> str | None:
+    opcode = opcode_in(text).split(".")[0]
+    if text.startswith(("@!PT ", "@!UPT ")):
+        return "it marks the operands of an instruction that never runs"
+    if opcode in ("CALL", "RET") and mine.reads <= theirs.reads | theirs.writes:
+        return "it marks what a callee or a caller may use at the CALL or RET"
+    misread = theirs.writes - mine.writes
+    if opcode in ("LD", "LDG", "LDGSTS") and all(file == "P" for file, _ in misread):
+        if Marks(theirs.reads | misread, theirs.writes - misread) == mine:
+            return "it marks the predicate that ends a load's operands as written"
+    return None
+
+
+def compare_registers(path: Path, warplint: Path, nvdisasm: Path, tally: Tally) -> set[tuple[int, int, str]]:
+    """Return the forms that were compared: architecture, opcode bits and modifiers."""
+    ours = dump_rows(output_of(warplint, "dump", "--registers", path))
+    image = path.read_bytes()
+    code = {name: list(cubin.words(image, section)) for name, section in cubin.kernels(image).items()}
+    forms = set()
+    for name, address, text, theirs in life_range_rows(output_of(nvdisasm, "-c", "-plr", "-lrm", "narrow", path)):
+        mine = marks_in(ours[name, address][1])
+        forms.add((cubin.architecture(image), opcode_of(code[name][address // 16]), opcode_in(text)))
+        tally.compared += 1
+        if mine != theirs and (mistake := oracle_mistake(text, mine, theirs)):
+            tally.explained[mistake] += 1
+        elif mine != theirs:
+            sides = f"reads {sorted(mine.reads ^ theirs.reads)}, writes {sorted(mine.writes ^ theirs.writes)}"
+            tally.differ(opcode_in(text), f"{path.name} {address:04x}: `{text}` {sides}")
+    return forms
+
+
+def oracle_edges(graph: str) -> Iterator[tuple[str, dict[int, set[int]]]]:
+    """For each function of `nvdisasm -bbcfg -poff`: its name, and where the end of each block leads."""
+    for cluster in graph.split('subgraph "cluster_')[1:]:
+        blocks = re.findall(r'^"([^"]+)"\n\[label="(.*)"\]', cluster, re.MULTILINE)
+        spans = {node: [int(at, 16) for at in re.findall(r"\b([0-9a-f]{4,}):\\ ", label)] for node, label in blocks}
+        edges: dict[int, set[int]] = {span[-1]: set() for span in spans.values() if span}
+        for source, target in re.findall(r'^"([^"]+)":\w+:\w+ -> "([^"]+)"', cluster, re.MULTILINE):
+            if spans.get(source) and spans.get(target):
+                edges[spans[source][-1]].add(spans[target][0])
+        yield cluster.partition('"')[0], edges
+
+
+def compare_flow(path: Path, warplint: Path, nvdisasm: Path, tally: Tally) -> None:
+    by_section: dict[str, dict[int, tuple[str, str]]] = defaultdict(dict)
+    for (name, address), row in dump_rows(output_of(warplint, "dump", "--blocks", path)).items():
+        by_section[name][address] = row
+    rows: dict[int, tuple[str, str]] = {}
+    for function, edges in oracle_edges(output_of(nvdisasm, "-bbcfg", "-poff", path)):
+        # A subroutine follows the kernel whose section it is in.
+        rows = by_section.get(function, rows)
+        for address, theirs in edges.items():
+            text, notes = rows[address]
+            listed = re.findall(r"next (.*)", notes)
+            mine = {int(at, 16) for at in re.findall(r"0x\w+", listed[0])} if listed else {address + 16}
+            flow = FLOW.match(text)
+            tally.compared += 1
+            if mine == theirs:
+                continue
+            if flow and flow[1] == "CALL" and theirs <= {address + 16}:
+                tally.explained["warplint follows a CALL into the subroutine"] += 1
+            elif flow and not listed:
+                tally.explained["it draws code that nothing reaches"] += 1
+            elif flow and flow[1] == "BPT" and not theirs:
+                tally.explained["warplint goes on after a trap, as a debugger can"] += 1
+            else:
+                tally.differ(opcode_in(text), f"{path.name} {address:04x}: `{text}` goes to {theirs}, not {mine}")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["text", "registers", "flow"])
+    parser.add_argument("cubins", type=Path, nargs="+")
+    parser.add_argument("--warplint", type=Path, default=Path("build/warplint"))
+    parser.add_argument("--nvdisasm", type=Path, default=Path("nvdisasm"))
+    options = parser.parse_args()
+    tally = Tally()
+    compare = {"text": compare_text, "registers": compare_registers, "flow": compare_flow}[options.what]
+    for path in options.cubins:
+        compare(path, options.warplint, options.nvdisasm, tally)
+    print(tally.report(options.what))
+    return int(tally.compared == 0 or tally.different.total() > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

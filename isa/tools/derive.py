@@ -1,0 +1,139 @@
+#!/usr/bin/env python3
+"""Derive isa/forms.isa and isa/choices.isa by asking nvdisasm about made-up words.
+
+No library code takes part, so that every library is a fair test of the result.
+"""
+
+import argparse
+import random
+import re
+import sys
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import cubin
+from accesses import learn_accesses
+from encoding import FREE_BITS, Learner
+from form import gather, opcode_of
+from oracle import PLAIN_CONTROL, UNGUARDED, Oracle, together
+from tables import ISA, architectures, write_atomically
+
+# Graphics, trap handling and test instructions, which no compute compiler emits.
+EXCLUDED = set(
+    "AL2P ALD AST CCTLT CSMTEST FOOTPRINT GETLMEMBASE IPA ISBERD ISBEWR LDTRAM OUT PIXLD RTT SETCTAID SETLMEMBASE "
+    "TMML __HIR0X1E0".split()
+)
+OPERAND_MASK = sum(1 << bit for bit in FREE_BITS if bit < 102)
+# Modifiers live here; the rest of a seed is mostly register numbers.
+MODIFIER_BITS = [*range(72, 81), *range(84, 87), *range(90, 102)]
+SCAN_FILLS = 8
+SEED_FILLS = 32
+LONGEST_INLINE = 36
+GENERATED = "# Written by tools/derive.py from what nvdisasm prints. README.md explains the notation.\n\n"
+
+
+def with_opcode(word: int, opcode: int) -> int:
+    return PLAIN_CONTROL | UNGUARDED | opcode & 0xFFF | opcode >> 12 << 91 | word & OPERAND_MASK
+
+
+def random_word(opcode: int, fill: int) -> int:
+    """The same on every architecture; some fills are dense and some sparse."""
+    rng = random.Random(opcode * 1000 + fill)
+    bits = rng.getrandbits(128)
+    for _ in range(fill % 4):
+        bits &= rng.getrandbits(128)
+    return with_opcode(bits, opcode)
+
+
+def find_seeds(oracle: Oracle, probes: list[Path]) -> list[list[int]]:
+    scan = {opcode: [random_word(opcode, fill) for fill in range(SCAN_FILLS)] for opcode in range(1 << 13)}
+    oracle.ask_texts(word for words in scan.values() for word in words)
+    seeds: dict[int, dict[int, int]] = defaultdict(dict)
+    for path in probes:
+        image = path.read_bytes()
+        for section in cubin.kernels(image).values():
+            for word in set(cubin.words(image, section)):
+                seeds[opcode_of(word)].setdefault(gather(word, MODIFIER_BITS), word)
+    known = [opcode for opcode, words in scan.items() if opcode in seeds or any(oracle.texts[word] for word in words)]
+    # Opcodes that differ only in the kind of their source operand have the same modifiers.
+    return [
+        [with_opcode(word, opcode) for other in sorted(seeds) if other & 0x1FF == opcode & 0x1FF for word in seeds[other].values()]
+        + [random_word(opcode, fill) for fill in range(SEED_FILLS)]
+        for opcode in known
+    ]
+
+
+def derive(name: str, options: argparse.Namespace) -> list[str]:
+    facts = architectures()[name]
+    specific = "a" * (int(name[3:]) >= 90)
+    oracle = Oracle(getattr(options, f"cuda{facts['tools']}"), name + specific, options.cache)
+    learner = Learner(oracle, EXCLUDED, wide_uniform_fields=int(facts["uniform"]) > 63)
+    seeds = find_seeds(oracle, sorted(options.probes.glob(f"**/{name}.*.cubin")))
+    for words in together([learner.learn_opcode(words) for words in seeds]):
+        oracle.ask_texts(words)
+    oracle.save()
+    for words in together([learn_accesses(form, oracle, learner.problems) for form in learner.forms]):
+        oracle.ask_marks(words)
+    oracle.save()
+    forms = [form.text() for form in learner.forms if form.values or not form.parsed.values]
+    for line in [*sorted(learner.problems), f"{len(forms)} forms"]:
+        print(f"{name}: {line}", flush=True)
+    return forms
+
+
+def name_choices(lines: list[str]) -> tuple[list[str], list[str]]:
+    """Move each long list of choices to a line of its own, named after how it starts."""
+    names: dict[str, str] = {}
+
+    def name(match: re.Match[str]) -> str:
+        if len(match[1]) <= LONGEST_INLINE:
+            return match[0]
+        if match[1] not in names:
+            stem = "_".join(list(dict.fromkeys(re.findall(r"\w+", match[1])))[:2]).lower() or "valid"
+            taken = sum(old.partition("-")[0] == stem for old in names.values())
+            names[match[1]] = f"{stem}-{taken + 1}" if taken else stem
+        return f":${names[match[1]]}}}"
+
+    renamed = [re.sub(r":([^:{}]*/[^:{}]*)}", name, line) for line in lines]
+    return renamed, sorted(f"{label} {choices}" for choices, label in names.items())
+
+
+def ranges(chosen: list[str], derived: list[str]) -> str:
+    spans: list[list[str]] = []
+    for name in chosen:
+        if spans and derived.index(spans[-1][-1]) + 1 == derived.index(name):
+            spans[-1][1:] = [name]
+        else:
+            spans.append([name])
+    return ",".join("-".join(span) for span in spans)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cuda12", type=Path, required=True, help="folder with CUDA 12's nvdisasm and ptxas")
+    parser.add_argument("--cuda13", type=Path, required=True, help="folder with CUDA 13's nvdisasm and ptxas")
+    parser.add_argument("--probes", type=Path, required=True, help="output of probes.py, for more seeds")
+    parser.add_argument("--cache", type=Path, default=ISA.parent / "build/oracle", help="keeps nvdisasm's answers")
+    options = parser.parse_args()
+    derived = [name for name, facts in architectures().items() if facts["forms"] == name]
+    holders: dict[str, list[str]] = defaultdict(list)
+    with ProcessPoolExecutor(max_tasks_per_child=1) as pool:
+        # The newest take longest, so they start first.
+        results = list(pool.map(partial(derive, options=options), reversed(derived)))
+        for name, forms in zip(derived, reversed(results), strict=True):
+            for form in dict.fromkeys(forms):
+                holders[form].append(name)
+
+    def order(form: str) -> tuple[str, str, int, str]:
+        return re.findall(r"\| (?:@UP )?(\w+)", form)[0], form[:4], derived.index(holders[form][0]), form
+
+    lines, choices = name_choices([f"{ranges(holders[form], derived)} {form}" for form in sorted(holders, key=order)])
+    write_atomically(ISA / "forms.isa", GENERATED + "\n".join(lines) + "\n")
+    write_atomically(ISA / "choices.isa", GENERATED + "\n".join(choices) + "\n")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

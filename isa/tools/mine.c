@@ -1,0 +1,194 @@
+// Measures how closely compiled code places dependent instructions, for latencies.py. It runs the stall analysis with
+// a table in which everything is too close, so the distances are the very ones that warplint checks.
+//
+//   pair    SM DEPENDENCE EARLIER_PORT LATER_PORT DISTANCE CASES EXAMPLE
+//   spacing SM EARLIER_PORT LATER_PORT DISTANCE     the closest that the two classes ever issue, dependent or not
+//   opcode  SM MNEMONIC CASES WITH_WRITE_COUNTER WITH_READ_COUNTER SMALLEST_STALL
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/stalls.h"
+#include "input/cubin.h"
+#include "input/fatbin.h"
+
+enum { WINDOW = 40, SEEN_BITS = 1 << 30, CLASSES = PORTS_PER_FILE };
+
+struct cell {
+    uint32_t cases[WINDOW];
+    unsigned closest;
+    char *example;
+};
+
+struct opcode_counts {
+    size_t cases;
+    size_t with_counter[2];
+    unsigned smallest_stall;
+};
+
+struct measurements {
+    struct cell cells[DEPENDENCE_COUNT][PORT_COUNT][PORTS_PER_FILE];
+    uint8_t spacing[CLASSES][CLASSES];
+    struct opcode_counts opcodes[ISA_UNDEFINED];
+};
+
+struct miner {
+    struct isa_latencies everything;
+    struct measurements *by_architecture;
+    uint8_t *seen;
+    const char *file;
+    unsigned image;
+    struct kernel kernel;
+    struct cfg cfg;
+    struct stall_analysis *analysis;
+    struct hazards hazards;
+};
+
+// Libraries repeat the same code many times over. A pair of words counts once.
+static bool is_new_case(struct miner *miner, const struct hazard *hazard) {
+    const struct instruction *instructions = miner->kernel.instructions.items;
+    const uint64_t parts[] = {instructions[hazard->earlier].word.half[0], instructions[hazard->earlier].word.half[1],
+                              instructions[hazard->later].word.half[0], instructions[hazard->later].word.half[1],
+                              miner->kernel.target.sm, hazard->dependence, hazard->distance, hazard->earlier_port,
+                              hazard->later_port};
+    uint64_t hash = 0;
+    for (size_t i = 0; i < COUNT_OF(parts); i++) hash = (hash ^ hash >> 29 ^ parts[i]) * UINT64_C(0x9e3779b97f4a7c15);
+    const size_t bit = (hash >> 32) % SEEN_BITS;
+    const bool seen = miner->seen[bit / 8] >> bit % 8 & 1;
+    miner->seen[bit / 8] |= (uint8_t)(1 << bit % 8);
+    return !seen;
+}
+
+static void record_pair(struct miner *miner, struct measurements *measurements, const struct hazard *hazard) {
+    struct cell *cell = &measurements->cells[hazard->dependence][hazard->earlier_port][hazard->later_port % PORTS_PER_FILE];
+    if (is_new_case(miner, hazard) || cell->cases[hazard->distance] == 0) cell->cases[hazard->distance]++;
+    if (cell->example && cell->closest <= hazard->distance) return;
+    struct text example = {0};
+    text_format(&example, "%s %u %s 0x%04x 0x%04x", miner->file, miner->image, miner->kernel.name,
+                hazard->earlier * INSTRUCTION_BYTES, hazard->later * INSTRUCTION_BYTES);
+    free(cell->example);
+    cell->example = example.chars;
+    cell->closest = hazard->distance;
+}
+
+static void record_instructions(const struct kernel *kernel, struct measurements *measurements) {
+    uint64_t last_issue[CLASSES] = {0};
+    uint64_t recent = 0;
+    uint64_t now = 0;
+    FOR_EACH (const struct instruction, instruction, kernel->instructions) {
+        const unsigned class = behaviour_of(instruction)->latency_class;
+        for (uint64_t rest = recent; rest; rest &= rest - 1) {
+            const unsigned earlier = (unsigned)__builtin_ctzll(rest);
+            uint8_t *spacing = &measurements->spacing[earlier][class];
+            if (now - last_issue[earlier] >= WINDOW)
+                recent &= ~(UINT64_C(1) << earlier);
+            else if (*spacing == 0 || now - last_issue[earlier] < *spacing)
+                *spacing = (uint8_t)(now - last_issue[earlier]);
+        }
+        recent |= UINT64_C(1) << class;
+        last_issue[class] = now;
+        const unsigned stall = stall_cycles(instruction->control);
+        now += stall;
+        struct opcode_counts *counts = &measurements->opcodes[isa_forms[instruction->form].mnemonic];
+        counts->smallest_stall = counts->cases++ == 0 ? stall : MIN(counts->smallest_stall, stall);
+        counts->with_counter[0] += instruction->control.write_counter != NO_COUNTER;
+        counts->with_counter[1] += instruction->control.read_counter != NO_COUNTER;
+    }
+}
+
+static void mine_kernel(struct miner *miner) {
+    struct kernel *kernel = &miner->kernel;
+    if (kernel->unchecked.length > 0 || kernel->instructions.count == 0 || !cfg_build(&miner->cfg, kernel)) return;
+    struct measurements *measurements = &miner->by_architecture[kernel->architecture - isa_architectures];
+    miner->hazards.list.count = 0;
+    find_stall_hazards(miner->analysis, kernel, &miner->cfg, &miner->everything, false, &miner->hazards);
+    FOR_EACH (const struct hazard, hazard, miner->hazards.list) record_pair(miner, measurements, hazard);
+    record_instructions(kernel, measurements);
+}
+
+static bool mine_image(struct miner *miner, const struct image *image, struct unpacker *unpacker, struct text *error) {
+    struct bytes plain;
+    struct cubin cubin;
+    if (!image_unpack(image, unpacker, &plain, error) || !cubin_open(plain, &cubin, error)) return false;
+    bool read = true;
+    miner->image = image->number;
+    for (size_t i = 0; read && i < cubin.kernels.count; i++) {
+        read = cubin_load(&cubin, &cubin.kernels.items[i], &miner->kernel, error);
+        if (read) mine_kernel(miner);
+    }
+    cubin_close(&cubin);
+    return read;
+}
+
+static bool mine_file(struct miner *miner, struct text *error) {
+    struct file_contents file;
+    struct container container = {0};
+    struct unpacker unpacker = {0};
+    bool read = file_open(miner->file, &file, error) && container_read(file.bytes, false, &container, error);
+    for (size_t i = 0; read && i < container.images.count; i++) read = mine_image(miner, &container.images.items[i], &unpacker, error);
+    unpacker_free(&unpacker);
+    container_free(&container);
+    file_close(&file);
+    return read;
+}
+
+static unsigned class_of_port(unsigned port) {
+    for (unsigned class = 0; class < isa_class_count; class++)
+        if (memchr(isa_ports[class][port / PORTS_PER_FILE], (int)port, ROLE_GUARD)) return class;
+    return CLASS_EXTERNAL;
+}
+
+static void print_pair(unsigned sm, const struct measurements *measurements, unsigned earlier, unsigned later) {
+    static const char dependences[DEPENDENCE_COUNT][4] = {"raw", "waw", "war"};
+    const char *names[] = {isa_strings + isa_port_names[earlier], isa_strings + isa_port_names[later]};
+    if (!*names[0] || !*names[1]) return;
+    printf("spacing %u %s %s %u\n", sm, names[0], names[1], measurements->spacing[class_of_port(earlier)][class_of_port(later)]);
+    for (unsigned dependence = 0; dependence < DEPENDENCE_COUNT; dependence++) {
+        const struct cell *cell = &measurements->cells[dependence][earlier][later % PORTS_PER_FILE];
+        for (unsigned distance = 0; distance < WINDOW; distance++)
+            if (cell->cases[distance] > 0)
+                printf("pair %u %s %s %s %u %u %s\n", sm, dependences[dependence], names[0], names[1], distance,
+                       cell->cases[distance], distance == cell->closest ? cell->example : "");
+    }
+}
+
+static void print_measurements(unsigned sm, const struct measurements *measurements) {
+    for (unsigned earlier = 0; earlier < PORT_COUNT; earlier++)
+        for (unsigned later = 0; later < PORTS_PER_FILE; later++)
+            print_pair(sm, measurements, earlier, earlier - earlier % PORTS_PER_FILE + later);
+    for (unsigned i = 0; i < isa_mnemonic_count; i++) {
+        const struct opcode_counts *counts = &measurements->opcodes[isa_mnemonics[i].name];
+        if (counts->cases > 0)
+            printf("opcode %u %s %zu %zu %zu %u\n", sm, isa_strings + isa_mnemonics[i].name, counts->cases,
+                   counts->with_counter[0], counts->with_counter[1], counts->smallest_stall);
+    }
+}
+
+static int mine(struct miner *miner, char **files) {
+    struct text error = {0};
+    memset(&miner->everything, WINDOW, sizeof miner->everything);
+    for (; *files; files++) {
+        miner->file = *files;
+        if (mine_file(miner, &error)) continue;
+        fprintf(stderr, "mine: %s: %s\n", miner->file, text_string(&error));
+        text_free(&error);
+        return 2;
+    }
+    for (unsigned i = 0; i < isa_architecture_count; i++) print_measurements(isa_architectures[i].sm, &miner->by_architecture[i]);
+    return 0;
+}
+
+int main(int count, char **arguments) {
+    if (count < 2) {
+        fputs("usage: mine BINARY...\n", stderr);
+        return 2;
+    }
+    struct miner miner = {.by_architecture = allocate_zeroed(isa_architecture_count, sizeof(struct measurements)),
+                          .seen = allocate_zeroed(SEEN_BITS / 8, 1),
+                          .analysis = stall_analysis_new()};
+    int status = mine(&miner, arguments + 1);
+    free(miner.by_architecture);
+    free(miner.seen);
+    stall_analysis_free(miner.analysis);
+    return status;
+}

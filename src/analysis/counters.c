@@ -1,0 +1,363 @@
+// A fact is a read or write that may be outstanding. For each counter it holds how many increments cannot be undone
+// before it completes: its own, and those of later operations that cannot overtake it. While it is outstanding the
+// counter is at least that high, so a wait for the counter to be at most k retires it if the number exceeds k. That
+// one rule covers wait masks, in-order queues, DEPBAR, LDGSTS groups and wgmma groups.
+//
+// A join keeps a fact unless another about the same registers is at least as hard to retire, so no precision is lost.
+// A bitset of the pending registers makes the common case one AND for each operand.
+#include "analysis/counters.h"
+
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/waits.h"
+
+enum { SET_WORDS = (REGISTER_COUNT + 63) / 64, LANES = 8 };
+enum { IS_WRITE = 1, IS_ASYNC = 2, IS_TENSOR_LOAD = 4 };
+
+#define LANE_ONES UINT64_C(0x0101010101010101)
+#define LANE_TOPS (LANE_ONES << 7)
+
+// Counts are packed one counter to a byte, and stay below 128 so that all can be compared at once.
+struct pending {
+    struct fact fact;
+    uint16_t first;
+    uint8_t count;
+    uint8_t flags;
+    uint16_t queue;
+    uint8_t guard;
+    uint8_t raced_counter;
+    uint64_t behind;
+    // Increments by the previous instruction that the next one's wait does not see yet.
+    uint64_t unseen;
+    // The first wait that missed it for that reason, and the instruction before that wait.
+    uint32_t raced_at;
+    uint32_t incrementer;
+};
+
+struct counter_analysis {
+    const struct kernel *kernel;
+    const struct cfg *cfg;
+    struct hazards *hazards;
+    struct fixpoint fixpoint;
+    ARRAY(struct pending) list;
+    uint32_t block;
+    // No wait in the kernel can tell a higher count from these, and stopping there makes loops converge quickly.
+    uint64_t ceilings;
+    // Summaries of the list. They may hold more than it does.
+    uint64_t registers[2][SET_WORDS];
+    uint64_t any_behind;
+    uint32_t guards;
+    bool any_unseen;
+};
+
+static unsigned lane(uint64_t counts, unsigned counter) {
+    return counts >> 8 * counter & 0xff;
+}
+
+static uint64_t one_in(unsigned counter) {
+    return counter < COUNTER_COUNT ? UINT64_C(1) << 8 * counter : 0;
+}
+
+// The top bit of each byte in which a >= b.
+static uint64_t at_least(uint64_t a, uint64_t b) {
+    return ((a | LANE_TOPS) - b) & LANE_TOPS;
+}
+
+static uint64_t add_capped(uint64_t counts, uint64_t more, uint64_t ceilings) {
+    uint64_t capped = (at_least(counts + more, ceilings) >> 7) * 0xff;
+    return ((counts + more) & ~capped) | (ceilings & capped);
+}
+
+// For each counter, the count from which the wait retires a fact.
+static uint64_t thresholds_of(struct wait wait) {
+    uint64_t drained = (wait.drained * UINT64_C(0x0002040810204081)) & LANE_ONES;
+    uint64_t thresholds = LANE_ONES * 0x7f - drained * 0x7e;
+    if (wait.counter != NO_COUNTER && !(wait.drained >> wait.counter & 1))
+        thresholds -= (uint64_t)(0x7e - wait.limit) << 8 * wait.counter;
+    return thresholds;
+}
+
+static uint64_t range_mask(unsigned first, unsigned count, unsigned word) {
+    unsigned low = MAX(first, word * 64);
+    unsigned high = MIN(first + count, word * 64 + 64);
+    return UINT64_MAX >> (64 - (high - low)) << low % 64;
+}
+
+static inline bool set_overlaps(const uint64_t *set, struct access access) {
+    if (access.first % 64 + access.count < 64)
+        return set[access.first / 64] >> access.first % 64 & ((UINT64_C(1) << access.count) - 1);
+    for (unsigned word = access.first / 64; word * 64 < access.first + access.count; word++)
+        if (set[word] & range_mask(access.first, access.count, word)) return true;
+    return false;
+}
+
+static inline void summarise(struct counter_analysis *analysis, const struct pending *pending) {
+    uint64_t *set = analysis->registers[pending->flags & IS_WRITE];
+    for (unsigned word = pending->first / 64; word * 64 < pending->first + pending->count; word++)
+        set[word] |= range_mask(pending->first, pending->count, word);
+    analysis->any_behind |= pending->behind;
+    analysis->guards |= 1U << pending->guard % GUARD_NEGATED;
+    analysis->any_unseen |= pending->unseen != 0;
+}
+
+static void clear_summary(struct counter_analysis *analysis) {
+    memset(analysis->registers, 0, sizeof analysis->registers);
+    analysis->any_behind = 0;
+    analysis->guards = 0;
+    analysis->any_unseen = false;
+}
+
+static void note_race(struct pending *pending, uint64_t lanes, uint32_t index) {
+    if (!lanes || pending->raced_at != NO_INSTRUCTION) return;
+    pending->raced_at = index;
+    pending->raced_counter = (uint8_t)(__builtin_ctzll(lanes) / 8);
+}
+
+static void apply_wait(struct counter_analysis *analysis, uint64_t thresholds, uint32_t index) {
+    if (!analysis->any_unseen && !at_least(analysis->any_behind, thresholds)) return;
+    clear_summary(analysis);
+    struct pending *kept = analysis->list.items;
+    FOR_EACH (struct pending, pending, analysis->list) {
+        if (at_least(pending->behind, thresholds)) continue;
+        if (pending->unseen) {
+            pending->behind = add_capped(pending->behind, pending->unseen, analysis->ceilings);
+            pending->unseen = 0;
+            note_race(pending, at_least(pending->behind, thresholds), index);
+        }
+        summarise(analysis, pending);
+        *kept++ = *pending;
+    }
+    analysis->list.count = (size_t)(kept - analysis->list.items);
+}
+
+static struct hazard *report(struct counter_analysis *analysis, const struct pending *pending, enum dependence dependence,
+                             uint32_t later, unsigned reg) {
+    struct hazard hazard = {.kind = pending->flags & IS_ASYNC ? HAZARD_ASYNC : HAZARD_WAIT,
+                            .dependence = dependence,
+                            .earlier = pending->fact.instruction,
+                            .later = later,
+                            .block = analysis->block,
+                            .trail = pending->fact.trail,
+                            .reg = (uint16_t)reg,
+                            .groups = (uint8_t)lane(pending->behind, GROUP_COUNTER)};
+    for (unsigned counter = 0; counter < COUNTER_COUNT; counter++)
+        if (lane(pending->behind, counter)) hazard.counters |= (uint8_t)(1 << counter);
+    if (pending->raced_at != NO_INSTRUCTION) {
+        hazard.kind = HAZARD_RACE;
+        hazard.later = pending->raced_at;
+        hazard.incrementer = pending->incrementer;
+        hazard.counters = (uint8_t)(1 << pending->raced_counter);
+    }
+    PUSH(analysis->hazards->list, hazard);
+    return &LAST(analysis->hazards->list);
+}
+
+static bool conflicts(const struct pending *pending, const struct instruction *instruction, struct access access,
+                      bool is_write) {
+    const bool was_write = pending->flags & IS_WRITE;
+    if (!(was_write || is_write) || !access_overlaps(access, pending->first, pending->count)) return false;
+    if (guards_separate(pending->guard, instruction->guard, access.first)) return false;
+    const struct isa_behaviour *behaviour = behaviour_of(instruction);
+    // Asynchronous operations may chain through one accumulator, which is then the only thing that they write.
+    if (pending->flags & IS_ASYNC && behaviour->traits & TRAIT_ASYNC) {
+        bool accumulator = is_write || access.port == isa_ports[behaviour->latency_class][FILE_R][ROLE_ADDEND];
+        return !(was_write && accumulator);
+    }
+    return !is_write || !(pending->queue & (was_write ? behaviour->follows_writes : behaviour->follows_reads));
+}
+
+// One cause should give one finding, so the analysis goes on as if the missing wait were there.
+static void assume_waited(struct counter_analysis *analysis, const struct pending *missed, uint32_t index) {
+    const uint32_t producer = missed->fact.instruction;
+    const uint8_t flags = missed->flags;
+    uint64_t thresholds = LANE_ONES * 0x7f;
+    if (missed->behind) {
+        unsigned counter = (unsigned)__builtin_ctzll(missed->behind) / 8;
+        unsigned count = counter == GROUP_COUNTER ? lane(missed->behind, counter) : 1;
+        thresholds -= (uint64_t)(0x7f - count) << 8 * counter;
+    }
+    FOR_EACH (struct pending, pending, analysis->list)
+        if (pending->fact.instruction == producer && (flags & IS_WRITE || pending->flags == flags))
+            pending->behind = LANE_ONES * 0x7f;
+    analysis->any_behind = LANE_ONES * 0x7f;
+    apply_wait(analysis, thresholds, index);
+}
+
+static void check_access(struct counter_analysis *analysis, uint32_t index, unsigned position) {
+    const struct instruction *instruction = &analysis->kernel->instructions.items[index];
+    const struct access access = accesses_of(analysis->kernel, instruction)[position];
+    const bool is_write = position >= instruction->read_count;
+    // Newest first: a wait for the newest of a queue covers the older ones.
+    for (size_t i = analysis->list.count; i-- > 0;) {
+        const struct pending *pending = &analysis->list.items[i];
+        if (!conflicts(pending, instruction, access, is_write)) continue;
+        enum dependence dependence = pending->flags & IS_WRITE ? DEPENDENCE_WAW : DEPENDENCE_WAR;
+        report(analysis, pending, is_write ? dependence : DEPENDENCE_RAW, index, MAX(access.first, pending->first))
+            ->later_is_guard = position == 0 && instruction->guard != GUARD_ALWAYS;
+        assume_waited(analysis, pending, index);
+        i = analysis->list.count;
+    }
+}
+
+static void check_release(struct counter_analysis *analysis, uint32_t index) {
+    FOR_EACH (struct pending, pending, analysis->list) {
+        if (!(pending->flags & IS_TENSOR_LOAD) || pending->raced_at != NO_INSTRUCTION) continue;
+        report(analysis, pending, DEPENDENCE_WAR, index, pending->first)->kind = HAZARD_EARLY_RELEASE;
+        pending->flags &= (uint8_t)~IS_TENSOR_LOAD;
+    }
+}
+
+static void forget_guard(struct counter_analysis *analysis, unsigned predicate) {
+    if (!(analysis->guards >> predicate & 1)) return;
+    analysis->guards &= ~(1U << predicate);
+    FOR_EACH (struct pending, pending, analysis->list)
+        if (pending->guard % GUARD_NEGATED == predicate) pending->guard = GUARD_ALWAYS;
+}
+
+static bool subsumes(const void *left, const void *right) {
+    const struct pending *a = left;
+    const struct pending *b = right;
+    return a->queue == b->queue && (a->guard == b->guard || a->guard == GUARD_ALWAYS) &&
+           at_least(b->behind, a->behind) == LANE_TOPS &&
+           at_least(b->behind + b->unseen, a->behind + a->unseen) == LANE_TOPS;
+}
+
+static void increment(struct counter_analysis *analysis, struct pending *pending, uint64_t counts, uint32_t index) {
+    const struct control control = analysis->kernel->instructions.items[index].control;
+    if (!counts) return;
+    // An increment takes a cycle longer to land than the next instruction takes to look.
+    if (control.stall < 2 && !control.yield && !(pending->flags & IS_ASYNC)) {
+        pending->unseen = counts;
+        if (pending->raced_at == NO_INSTRUCTION) pending->incrementer = index;
+        analysis->any_unseen = true;
+    } else {
+        pending->behind = add_capped(pending->behind, counts, analysis->ceilings);
+        analysis->any_behind |= pending->behind;
+    }
+}
+
+static void add_pending(struct counter_analysis *analysis, const struct pending *added) {
+    summarise(analysis, added);
+    PUSH(analysis->list, *added);
+}
+
+// An access that is repeated before any wait replaces the earlier one, which keeps the list short.
+static void drop_subsumed(struct counter_analysis *analysis, const struct pending *added) {
+    struct pending *kept = analysis->list.items;
+    FOR_EACH (struct pending, pending, analysis->list) {
+        bool same = pending->first == added->first && pending->count == added->count && pending->flags == added->flags;
+        if (!same || !subsumes(added, pending)) *kept++ = *pending;
+    }
+    analysis->list.count = (size_t)(kept - analysis->list.items);
+}
+
+static void issue_counted(struct counter_analysis *analysis, uint32_t index) {
+    const struct instruction *instruction = &analysis->kernel->instructions.items[index];
+    const struct isa_behaviour *behaviour = behaviour_of(instruction);
+    const bool async = behaviour->traits & TRAIT_ASYNC;
+    uint64_t on_write = one_in(instruction->control.write_counter);
+    uint64_t on_read = one_in(instruction->control.read_counter) + on_write;
+    if (async) on_read = on_write = (uint64_t)has_trait(instruction, TRAIT_COMMITS) << 8 * GROUP_COUNTER;
+    for (size_t i = 0; on_read && i < analysis->list.count; i++) {
+        struct pending *pending = &analysis->list.items[i];
+        const bool was_write = pending->flags & IS_WRITE;
+        if (pending->queue & (was_write ? behaviour->follows_writes : behaviour->follows_reads))
+            increment(analysis, pending, was_write ? on_write : on_read, index);
+    }
+    for (unsigned i = 0; i < instruction->access_count; i++) {
+        const struct access access = accesses_of(analysis->kernel, instruction)[i];
+        const bool is_write = i >= instruction->read_count;
+        if (!is_late(instruction, access, is_write)) continue;
+        if (async && !is_write && access.port == isa_ports[behaviour->latency_class][FILE_R][ROLE_ADDEND]) continue;
+        struct pending added = {.fact = {index, NO_TRAIL},
+                                .first = access.first,
+                                .count = access.count,
+                                .flags = (uint8_t)(is_write * IS_WRITE | async * IS_ASYNC),
+                                .queue = is_write ? behaviour->write_queue : behaviour->read_queue,
+                                .guard = instruction->guard,
+                                .raced_at = NO_INSTRUCTION};
+        if (is_write && behaviour->traits & TRAIT_TENSOR_LOAD) added.flags |= IS_TENSOR_LOAD;
+        increment(analysis, &added, is_write ? on_write : on_read, index);
+        if (set_overlaps(analysis->registers[is_write], access)) drop_subsumed(analysis, &added);
+        add_pending(analysis, &added);
+    }
+}
+
+static void run_instruction(struct counter_analysis *analysis, uint32_t index) {
+    const struct instruction *instruction = &analysis->kernel->instructions.items[index];
+    const struct access *accesses = accesses_of(analysis->kernel, instruction);
+    const uint32_t traits = behaviour_of(instruction)->traits;
+    if (instruction->control.wait_mask || analysis->any_unseen || traits & (TRAIT_DEPBAR | TRAIT_ASYNC_WAIT))
+        apply_wait(analysis, thresholds_of(wait_of(instruction)), index);
+    for (unsigned i = 0; i < instruction->read_count; i++)
+        if (set_overlaps(analysis->registers[IS_WRITE], accesses[i])) check_access(analysis, index, i);
+    for (unsigned i = instruction->read_count; i < instruction->access_count; i++)
+        if (set_overlaps(analysis->registers[IS_WRITE], accesses[i]) || set_overlaps(analysis->registers[0], accesses[i]))
+            check_access(analysis, index, i);
+    if (traits & TRAIT_RELEASES) check_release(analysis, index);
+    if (traits & TRAIT_COUNTED) issue_counted(analysis, index);
+    for (unsigned i = instruction->read_count; i < instruction->access_count; i++)
+        if (accesses[i].first >= FIRST_P) forget_guard(analysis, accesses[i].first - FIRST_P);
+}
+
+static void check_leaving(struct counter_analysis *analysis, uint32_t last) {
+    const unsigned guard = analysis->kernel->instructions.items[last].guard;
+    for (size_t i = analysis->list.count; i-- > 0;) {
+        const struct pending *pending = &analysis->list.items[i];
+        if (guards_separate(pending->guard, guard, pending->first)) continue;
+        report(analysis, pending, pending->flags & IS_WRITE ? DEPENDENCE_RAW : DEPENDENCE_WAR, last, pending->first)
+            ->leaves = true;
+        assume_waited(analysis, pending, last);
+        i = analysis->list.count;
+    }
+}
+
+static const void *run_block(void *context, uint32_t index, bool again, const void *entry, size_t *count) {
+    (void)again;
+    struct counter_analysis *analysis = context;
+    const struct block *block = &analysis->cfg->blocks.items[index];
+    analysis->block = index;
+    RESIZE(analysis->list, *count);
+    memcpy(analysis->list.items, entry, *count * sizeof(struct pending));
+    clear_summary(analysis);
+    FOR_EACH (const struct pending, pending, analysis->list) summarise(analysis, pending);
+    for (uint32_t i = block->first; i < block->end; i++) run_instruction(analysis, i);
+    if (block->leaves) check_leaving(analysis, block->end - 1);
+    *count = analysis->list.count;
+    return analysis->list.items;
+}
+
+static uint64_t find_ceilings(const struct kernel *kernel) {
+    uint64_t ceilings = LANE_ONES;
+    if (!(kernel->traits & (TRAIT_DEPBAR | TRAIT_ASYNC_WAIT))) return ceilings;
+    FOR_EACH (const struct instruction, instruction, kernel->instructions) {
+        if (!has_trait(instruction, TRAIT_DEPBAR | TRAIT_ASYNC_WAIT)) continue;
+        const struct wait wait = wait_of(instruction);
+        if (wait.counter != NO_COUNTER && wait.limit >= lane(ceilings, wait.counter))
+            ceilings += (uint64_t)(wait.limit + 1U - lane(ceilings, wait.counter)) << 8 * wait.counter;
+    }
+    return ceilings;
+}
+
+struct counter_analysis *counter_analysis_new(void) {
+    return allocate_zeroed(1, sizeof(struct counter_analysis));
+}
+
+void counter_analysis_free(struct counter_analysis *analysis) {
+    if (!analysis) return;
+    fixpoint_free(&analysis->fixpoint);
+    free(analysis->list.items);
+    free(analysis);
+}
+
+bool find_counter_hazards(struct counter_analysis *analysis, const struct kernel *kernel, const struct cfg *cfg,
+                          bool with_trails, struct hazards *hazards) {
+    const struct domain domain = {sizeof(struct pending), run_block, subsumes, offsetof(struct pending, first)};
+    analysis->kernel = kernel;
+    analysis->cfg = cfg;
+    analysis->hazards = hazards;
+    analysis->ceilings = find_ceilings(kernel);
+    return fixpoint_solve(&analysis->fixpoint, cfg, &domain, analysis, with_trails ? hazards : NULL);
+}

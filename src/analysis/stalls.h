@@ -1,0 +1,13 @@
+// The fixed-latency domain: do the stalls between two dependent instructions add up to what their ports need?
+#pragma once
+
+#include "analysis/fixpoint.h"
+
+struct stall_analysis;
+
+struct stall_analysis *stall_analysis_new(void);
+void stall_analysis_free(struct stall_analysis *analysis);
+
+// Adds to `hazards`, perhaps the same one several times. Returns false if the solver gave up.
+bool find_stall_hazards(struct stall_analysis *analysis, const struct kernel *kernel, const struct cfg *cfg,
+                        const struct isa_latencies *latencies, bool with_trails, struct hazards *hazards);

@@ -1,0 +1,37 @@
+// The bytes of an input file: mapped where possible, read otherwise.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/text.h"
+
+struct bytes {
+    const uint8_t *data;
+    size_t size;
+};
+
+struct file_contents {
+    struct bytes bytes;
+    bool mapped;
+};
+
+// The path "-" is standard input.
+bool file_open(const char *path, struct file_contents *file, struct text *error);
+void file_close(struct file_contents *file);
+
+// Whether `size` bytes at `offset` lie inside, without overflow.
+static inline bool bytes_hold(struct bytes bytes, uint64_t offset, uint64_t size) {
+    return offset <= bytes.size && size <= bytes.size - offset;
+}
+
+static inline struct bytes bytes_slice(struct bytes bytes, size_t offset, size_t size) {
+    return (struct bytes){bytes.data + offset, size};
+}
+
+static inline uint64_t read_little_endian(const uint8_t *data, unsigned size) {
+    uint64_t value = 0;
+#pragma GCC unroll 8
+    for (unsigned i = 0; i < size; i++) value |= (uint64_t)data[i] << 8 * i;
+    return value;
+}

@@ -1,0 +1,43 @@
+// A growable string, and the escaping that keeps names from the input harmless.
+#pragma once
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+// A zeroed text is empty.
+struct text {
+    char *chars;
+    size_t length;
+    size_t capacity;
+};
+
+const char *text_string(const struct text *text);
+void text_truncate(struct text *text, size_t length);
+void text_free(struct text *text);
+
+void text_add(struct text *text, const char *string);
+void text_add_bytes(struct text *text, const char *bytes, size_t length);
+void text_add_char(struct text *text, char character);
+void text_format(struct text *text, const char *format, ...) PRINTF_LIKE(2);
+void text_format_list(struct text *text, const char *format, va_list arguments) __attribute__((format(printf, 2, 0)));
+
+// Control characters, direction overrides and invalid UTF-8 become \xNN.
+void text_add_printable(struct text *text, const char *string);
+// A quoted JSON string; invalid UTF-8 becomes U+FFFD.
+void text_add_json(struct text *text, const char *string);
+
+// Replaces the message and returns false, so that a function can `return fail(error, ...)`.
+bool fail(struct text *error, const char *format, ...) PRINTF_LIKE(2);
+
+bool starts_with(const char *string, const char *prefix);
+const char *plural(size_t count);
+
+// Collects the candidate nearest to a misspelt word. `best` stays NULL if none is near enough to suggest.
+struct suggestion {
+    const char *best;
+    size_t distance;
+};
+void suggest(struct suggestion *suggestion, const char *word, const char *candidate);

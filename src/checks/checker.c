@@ -1,0 +1,86 @@
+#include "checks/checker.h"
+
+#include <stdlib.h>
+
+#include "analysis/fences.h"
+#include "checks/control_rules.h"
+#include "checks/dependence_rules.h"
+#include "checks/suppressions.h"
+
+static bool find_hazards(struct checker *checker, const struct kernel *kernel, bool with_trails) {
+    const struct isa_latencies *latencies = &isa_latencies[kernel->architecture->latencies];
+    struct hazards *hazards = &checker->hazards;
+    hazards->list.count = hazards->trails.count = 0;
+    return find_stall_hazards(checker->stalls, kernel, &checker->cfg, latencies, with_trails, hazards) &&
+           find_counter_hazards(checker->counters, kernel, &checker->cfg, with_trails, hazards) &&
+           (!(kernel->traits & TRAIT_ASYNC) || find_fence_hazards(kernel, &checker->cfg, hazards));
+}
+
+static void check_flow(struct checker *checker, struct kernel *kernel) {
+    if (!checker->stalls) checker->stalls = stall_analysis_new();
+    if (!checker->counters) checker->counters = counter_analysis_new();
+    // Most kernels are clean, so paths are recorded only in a second run.
+    bool finished = find_hazards(checker, kernel, false);
+    if (checker->hazards.list.count > 0) finished = find_hazards(checker, kernel, true);
+    if (!finished) kernel_give_up(kernel, "its control flow is too tangled to analyse within the limits");
+    report_hazards(kernel, &checker->cfg, &checker->hazards, &checker->findings);
+    check_counter_overflow(kernel, &checker->cfg, &checker->findings);
+}
+
+static void run_rules(struct checker *checker, struct kernel *kernel) {
+    check_control_fields(kernel, &checker->findings);
+    if (cfg_build(&checker->cfg, kernel)) check_flow(checker, kernel);
+    sort_findings(&checker->findings);
+}
+
+static void swap_readings(struct kernel *kernel) {
+    for (size_t i = 0; i < kernel->instructions.count; i++) {
+        const struct control control = kernel->instructions.items[i].control;
+        kernel->instructions.items[i].control = kernel->other_controls.items[i];
+        kernel->other_controls.items[i] = control;
+    }
+}
+
+// Mixing up two dialects that look alike is an easy mistake, and the findings alone would not point to it.
+static void hint_at_other_dialect(struct checker *checker, struct kernel *kernel) {
+    struct findings own = checker->findings;
+    checker->findings = (struct findings){0};
+    swap_readings(kernel);
+    run_rules(checker, kernel);
+    swap_readings(kernel);
+    const struct findings *other = &checker->findings;
+    size_t first = 0;
+    FOR_EACH (struct finding, finding, own.list) {
+        bool stays = finding->rule->severity != SEVERITY_ERROR;
+        while (first < other->list.count && other->list.items[first].instruction < finding->instruction) first++;
+        for (size_t i = first; i < other->list.count && other->list.items[i].instruction == finding->instruction; i++)
+            stays |= other->list.items[i].rule == finding->rule;
+        if (!stays)
+            text_format(&finding->hint, "this would be right in %s's notation; if the file is for %s, pass --dialect %s",
+                        kernel->other_dialect, kernel->other_dialect, kernel->other_dialect);
+    }
+    clear_findings(&checker->findings);
+    free(checker->findings.list.items);
+    checker->findings = own;
+}
+
+void check_kernel(struct checker *checker, struct kernel *kernel, uint64_t rules) {
+    clear_findings(&checker->findings);
+    if (kernel->unchecked.length > 0 || kernel->instructions.count == 0) return;
+    run_rules(checker, kernel);
+    if (kernel->other_dialect && checker->findings.list.count > 0) hint_at_other_dialect(checker, kernel);
+    if (kernel->doubt.length > 0) kernel_give_up(kernel, "%s", kernel->doubt.chars);
+    filter_findings(kernel, rules, &checker->findings);
+    sort_findings(&checker->findings);
+}
+
+void checker_free(struct checker *checker) {
+    cfg_free(&checker->cfg);
+    stall_analysis_free(checker->stalls);
+    counter_analysis_free(checker->counters);
+    clear_findings(&checker->findings);
+    free(checker->findings.list.items);
+    free(checker->hazards.list.items);
+    free(checker->hazards.trails.items);
+    *checker = (struct checker){0};
+}

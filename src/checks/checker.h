@@ -1,0 +1,19 @@
+// Runs the rules on a kernel.
+#pragma once
+
+#include "analysis/counters.h"
+#include "analysis/stalls.h"
+#include "checks/finding.h"
+
+// One for each thread; a zeroed one is ready. It keeps its memory from kernel to kernel.
+struct checker {
+    struct cfg cfg;
+    struct stall_analysis *stalls;
+    struct counter_analysis *counters;
+    struct hazards hazards;
+    struct findings findings;
+};
+
+// Leaves the findings of the chosen rules in the checker. If that is not the whole truth, the kernel says why.
+void check_kernel(struct checker *checker, struct kernel *kernel, uint64_t rules);
+void checker_free(struct checker *checker);

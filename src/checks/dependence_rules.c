@@ -1,0 +1,170 @@
+#include "checks/dependence_rules.h"
+
+#include <stdlib.h>
+
+#include "checks/edits.h"
+
+static int shortfall(const struct hazard *hazard) {
+    return hazard->needed - hazard->distance;
+}
+
+// Hazards that one edit removes compare equal.
+static int compare_causes(const struct hazard *a, const struct hazard *b) {
+    if (a->later != b->later) return ORDER(a->later, b->later);
+    if (a->kind != b->kind) return ORDER(a->kind, b->kind);
+    if (a->kind != HAZARD_WAIT) return 0;
+    if (a->counters != b->counters) return ORDER(a->counters, b->counters);
+    return a->counters ? 0 : ORDER(a->earlier, b->earlier);
+}
+
+// Within a cause the worst comes first. The rest only makes the order the same everywhere.
+static int compare_hazards(const void *left, const void *right) {
+    const struct hazard *a = left;
+    const struct hazard *b = right;
+    if (compare_causes(a, b) != 0) return compare_causes(a, b);
+    if (shortfall(a) != shortfall(b)) return ORDER(shortfall(b), shortfall(a));
+    if (a->dependence != b->dependence) return ORDER(a->dependence, b->dependence);
+    if (a->groups != b->groups) return ORDER(a->groups, b->groups);
+    if (a->earlier != b->earlier) return ORDER(b->earlier, a->earlier);
+    return a->reg != b->reg ? ORDER(a->reg, b->reg) : ORDER(a->trail + 1, b->trail + 1);
+}
+
+// Whether the cycles that mend an earlier use of the same result, in the same block, mend this one too.
+static bool follows_from_earlier(const struct hazards *hazards, const struct hazard *hazard) {
+    for (const struct hazard *other = hazard; other-- > hazards->list.items && other->later + hazard->needed > hazard->later;)
+        if (other->kind == HAZARD_STALL && other->earlier == hazard->earlier && other->block == hazard->block &&
+            other->later < hazard->later && (other->trail == NO_TRAIL) == (hazard->trail == NO_TRAIL) &&
+            shortfall(other) >= shortfall(hazard))
+            return true;
+    return false;
+}
+
+static uint32_t end_of_source_block(const struct cfg *cfg, uint32_t entered, uint32_t earlier) {
+    const struct block *block = &cfg->blocks.items[entered];
+    for (uint32_t i = 0; i < block->predecessor_count; i++) {
+        const struct block *from = &cfg->blocks.items[predecessors_of(cfg, block)[i]];
+        if (from->first <= earlier && earlier < from->end) return from->end - 1;
+    }
+    return earlier;
+}
+
+static void trace_path(const struct cfg *cfg, const struct hazards *hazards, const struct hazard *hazard, struct path *path) {
+    uint32_t entered = NO_BLOCK;
+    for (uint32_t step = hazard->trail; step != NO_TRAIL; step = hazards->trails.items[step].previous) {
+        entered = hazards->trails.items[step].block;
+        const struct block *block = &cfg->blocks.items[entered];
+        // A race is reported at its wait, which may be some blocks before the use that showed it.
+        bool arrived = path->spans.count > 0;
+        if (block->first == block->end || (!arrived && (hazard->later < block->first || hazard->later >= block->end))) continue;
+        PUSH(path->spans, (struct span){block->first, arrived ? block->end - 1 : hazard->later});
+    }
+    uint32_t last = path->spans.count > 0 ? end_of_source_block(cfg, entered, hazard->earlier) : hazard->later;
+    PUSH(path->spans, (struct span){hazard->earlier, last});
+    for (size_t i = 0, j = path->spans.count - 1; i < j; i++, j--) {
+        struct span swapped = path->spans.items[i];
+        path->spans.items[i] = path->spans.items[j];
+        path->spans.items[j] = swapped;
+    }
+}
+
+static const char *later_verb(const struct hazard *hazard) {
+    if (hazard->dependence != DEPENDENCE_RAW) return "overwritten";
+    return hazard->later_is_guard ? "used as a guard" : "read";
+}
+
+static void describe_stall(struct finding *finding, const struct kernel *kernel, const struct hazard *hazard) {
+    struct text *message = &finding->message;
+    if (hazard->leaves)
+        describe(message, kernel, "%O hands %R to other code", hazard->later, hazard->reg);
+    else
+        describe(message, kernel, "%R is %s", hazard->reg, later_verb(hazard));
+    describe(message, kernel, " %u cycle%s after %O %s it; ", hazard->distance, plural(hazard->distance), hazard->earlier,
+             hazard->dependence == DEPENDENCE_WAR ? "reads" : "writes");
+    if (hazard->leaves || hazard->later_is_guard)
+        describe(message, kernel, "%s needs %u", hazard->leaves ? "the calling convention" : "a guard", hazard->needed);
+    else
+        describe(message, kernel, "%O needs %u", hazard->later, hazard->needed);
+}
+
+static void describe_outstanding(struct finding *finding, const struct kernel *kernel, const struct hazard *hazard) {
+    struct text *message = &finding->message;
+    if (hazard->leaves)
+        describe(message, kernel, "%O hands %R to other code", hazard->later, hazard->reg);
+    else
+        describe(message, kernel, "%R is %s", hazard->reg, later_verb(hazard));
+    describe(message, kernel, " while %O may still be %s it; ", hazard->earlier,
+             hazard->dependence == DEPENDENCE_WAR ? "reading" : "writing");
+    if (hazard->kind == HAZARD_ASYNC) {
+        text_add(message, hazard->groups ? "no WARPGROUP.DEPBAR has retired its group" : "its group is not committed");
+        return;
+    }
+    const struct control control = kernel->instructions.items[hazard->earlier].control;
+    unsigned own = hazard->dependence == DEPENDENCE_WAR && control.read_counter < COUNTER_COUNT ? control.read_counter
+                                                                                               : control.write_counter;
+    if (own < COUNTER_COUNT || hazard->counters)
+        text_format(message, "it needs a wait on SB%u", own < COUNTER_COUNT ? own : (unsigned)__builtin_ctz(hazard->counters));
+    else
+        text_add(message, "no counter tracks that");
+}
+
+static const struct rule *rule_for(const struct hazard *hazard) {
+    static const struct rule *const waits[] = {[DEPENDENCE_RAW] = &rule_missing_raw_wait,
+                                               [DEPENDENCE_WAW] = &rule_missing_waw_wait,
+                                               [DEPENDENCE_WAR] = &rule_missing_war_wait};
+    switch (hazard->kind) {
+    case HAZARD_STALL: return &rule_unsafe_stall;
+    case HAZARD_WAIT: return waits[hazard->dependence];
+    case HAZARD_RACE: return &rule_counter_race;
+    case HAZARD_EARLY_RELEASE: return &rule_suspect_control;
+    case HAZARD_ASYNC:
+    case HAZARD_UNFENCED: break;
+    }
+    return &rule_async_hazard;
+}
+
+static void describe_hazard(struct finding *finding, const struct kernel *kernel, const struct hazard *hazard) {
+    struct text *message = &finding->message;
+    finding->related_label = hazard->dependence == DEPENDENCE_WAR ? "read here" : "written here";
+    finding->label = hazard->dependence == DEPENDENCE_RAW ? "read here" : "overwritten here";
+    if (hazard->leaves) finding->label = "leaves the section here";
+    switch (hazard->kind) {
+    case HAZARD_STALL: describe_stall(finding, kernel, hazard); break;
+    case HAZARD_WAIT:
+    case HAZARD_ASYNC: describe_outstanding(finding, kernel, hazard); break;
+    case HAZARD_RACE:
+        describe(message, kernel, "the wait on SB%u issues 1 cycle after %O increments it, too early to see that; %R needs the wait",
+                 __builtin_ctz(hazard->counters), hazard->incrementer, hazard->reg);
+        finding->related = hazard->incrementer;
+        finding->related_label = "incremented here";
+        finding->label = "waited for here";
+        break;
+    case HAZARD_UNFENCED:
+        if (hazard->earlier == NO_INSTRUCTION)
+            describe(message, kernel, "%O can be reached without any WARPGROUP.ARRIVE", hazard->later);
+        else
+            describe(message, kernel, "%O uses %R with no WARPGROUP.ARRIVE since %O wrote it", hazard->later, hazard->reg, hazard->earlier);
+        finding->label = "used here";
+        break;
+    case HAZARD_EARLY_RELEASE:
+        describe(message, kernel, "%O may release tensor memory while %O is still reading it", hazard->later, hazard->earlier);
+        finding->label = "released here";
+        break;
+    }
+}
+
+void report_hazards(const struct kernel *kernel, const struct cfg *cfg, struct hazards *hazards, struct findings *findings) {
+    SORT(hazards->list, compare_hazards);
+    size_t kept = 0;
+    FOR_EACH (const struct hazard, hazard, hazards->list)
+        if (kept == 0 || compare_causes(&hazards->list.items[kept - 1], hazard) != 0) hazards->list.items[kept++] = *hazard;
+    hazards->list.count = kept;
+    FOR_EACH (const struct hazard, hazard, hazards->list) {
+        if (hazard->kind == HAZARD_STALL && follows_from_earlier(hazards, hazard)) continue;
+        struct finding *finding = add_finding(findings, rule_for(hazard), hazard->later);
+        finding->related = hazard->earlier;
+        describe_hazard(finding, kernel, hazard);
+        trace_path(cfg, hazards, hazard, &finding->path);
+        describe_edit(&finding->fix, kernel, hazard, &finding->path);
+        if (finding->path.spans.count == 1 || hazard->kind == HAZARD_RACE) finding->path.spans.count = 0;
+    }
+}

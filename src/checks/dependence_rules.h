@@ -1,0 +1,8 @@
+// The rules about two instructions: it turns what the analyses found into findings, one for each cause.
+#pragma once
+
+#include "analysis/hazard.h"
+#include "checks/finding.h"
+
+// Reorders `hazards`.
+void report_hazards(const struct kernel *kernel, const struct cfg *cfg, struct hazards *hazards, struct findings *findings);

@@ -1,0 +1,32 @@
+// The rules, as rules.awk compiles them from rules/*.rule.
+#pragma once
+
+#include <stdint.h>
+
+#include "base/text.h"
+
+enum severity { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NOTE, SEVERITY_COUNT };
+
+struct rule {
+    const char *name;
+    const char *group;
+    enum severity severity;
+    const char *summary;
+    const char *explanation;
+    const char *failing;
+    const char *fixed;
+    uint64_t bit;  // in a set of rules
+};
+
+extern const struct rule rule_async_hazard, rule_counter_race, rule_illegal_control, rule_missing_raw_wait,
+    rule_missing_war_wait, rule_missing_waw_wait, rule_suspect_control, rule_unsafe_stall, rule_unused_suppression;
+
+// Ends with NULL.
+extern const struct rule *const all_rules[];
+
+const char *severity_name(enum severity severity);
+const struct rule *find_rule(const char *name);
+// The rules that a rule's or a group's name stands for; none if it is neither.
+uint64_t rules_named(const char *name);
+// Says that there is no such rule, and suggests the nearest. Returns false.
+bool refuse_rule(struct text *error, const char *name);

@@ -1,0 +1,46 @@
+#include "checks/suppressions.h"
+
+static bool is_suppressed(struct kernel *kernel, const struct finding *finding) {
+    bool suppressed = false;
+    FOR_EACH (struct suppression, suppression, kernel->suppressions) {
+        const uint32_t at = suppression->instruction;
+        bool here = at == NO_INSTRUCTION || (at < kernel->lines.count && kernel->lines.items[at].number == kernel->lines.items[finding->instruction].number);
+        if (here && rules_named(suppression->rule) & finding->rule->bit) suppression->used = suppressed = true;
+    }
+    return suppressed;
+}
+
+static void report_unused(const struct kernel *kernel, const struct suppression *suppression, struct findings *findings) {
+    const bool whole = suppression->instruction == NO_INSTRUCTION;
+    const uint32_t nearest = whole ? 0 : MIN(suppression->instruction, (uint32_t)kernel->instructions.count - 1);
+    struct finding *finding = add_finding(findings, &rule_unused_suppression, nearest);
+    finding->comment = &suppression->line;
+    if (rules_named(suppression->rule)) {
+        text_format(&finding->message, "there is no %s to ignore %s", suppression->rule, whole ? "in this kernel" : "here");
+        text_add(&finding->fix, "remove the comment");
+        return;
+    }
+    if (*suppression->rule)
+        refuse_rule(&finding->message, suppression->rule);
+    else
+        text_add(&finding->message, "the suppression names no rule, and so ignores nothing");
+    text_add(&finding->fix, "name the rule to ignore, or remove the comment");
+}
+
+void filter_findings(struct kernel *kernel, uint64_t rules, struct findings *findings) {
+    size_t kept = 0;
+    FOR_EACH (struct finding, finding, findings->list) {
+        const bool suppressed = is_suppressed(kernel, finding);
+        const bool chosen = finding->rule->bit & rules;
+        findings->suppressed += suppressed && chosen;
+        if (chosen && !suppressed)
+            findings->list.items[kept++] = *finding;
+        else
+            finding_free(finding);
+    }
+    findings->list.count = kept;
+    // What was not checked may hold the very finding.
+    if (kernel->unchecked.length > 0 || !(rules & rule_unused_suppression.bit)) return;
+    FOR_EACH (const struct suppression, suppression, kernel->suppressions)
+        if (!suppression->used) report_unused(kernel, suppression, findings);
+}

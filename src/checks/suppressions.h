@@ -1,0 +1,7 @@
+// The comments that silence findings in text.
+#pragma once
+
+#include "checks/finding.h"
+
+// Drops the findings that are suppressed or not among `rules`, and reports each suppression that had nothing to do.
+void filter_findings(struct kernel *kernel, uint64_t rules, struct findings *findings);

@@ -1,0 +1,30 @@
+// Where control can go after one instruction.
+#pragma once
+
+#include "sass/kernel.h"
+
+enum transfer_kind {
+    TRANSFER_NONE,
+    TRANSFER_JUMP,
+    TRANSFER_TABLE,  // to the kernel's jumps for this instruction
+    TRANSFER_CALL,
+    TRANSFER_EXTERNAL_CALL,
+    TRANSFER_EXTERNAL_JUMP,
+    TRANSFER_RETURN,
+    TRANSFER_EXIT,
+    TRANSFER_TRAP,
+    TRANSFER_UNKNOWN,
+};
+
+struct transfer {
+    enum transfer_kind kind;
+    bool conditional;
+    uint32_t target;
+};
+
+struct transfer transfer_at(const struct kernel *kernel, uint32_t index);
+
+static inline bool may_transfer(const struct instruction *instruction) {
+    const struct isa_behaviour *behaviour = behaviour_of(instruction);
+    return (behaviour->flow != FLOW_NEXT || behaviour->traits & TRAIT_DRAINS) && instruction->guard != GUARD_NEVER;
+}

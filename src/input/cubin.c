@@ -1,0 +1,201 @@
+#include "input/cubin.h"
+
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define CODE_PREFIX ".text."
+#define HEADER_FIELD(bytes, name) \
+    read_little_endian((bytes).data + offsetof(Elf64_Ehdr, name), sizeof(((Elf64_Ehdr *)NULL)->name))
+
+enum { OLD_ABI = 7, NEW_ABI = 8, OLD_SPECIFIC_FLAG = 0x800, NEW_SPECIFIC_FLAG = 0x8 };
+enum { FORMAT_SIZED = 4, ATTRIBUTE_HEADER_BYTES = 4 };
+enum { COMPATIBILITY_SPECIFIC = 0x09, ATTRIBUTE_BRANCH_TARGETS = 0x34 };
+enum { TARGETS_COUNT = 8, TARGETS_HEADER_BYTES = 12 };
+enum { RELOCATION_LOW = 0x38, RELOCATION_HIGH = 0x39, RELOCATION_FUNCTION_LOW = 0x3e, RELOCATION_FUNCTION_HIGH = 0x3f };
+// These only tell the driver where an instruction is, in case it wants to replace it.
+enum { RELOCATION_YIELD_OPCODE = 0x44, RELOCATION_YIELD_PREDICATE = 0x45 };
+
+struct attribute {
+    unsigned id;
+    struct bytes value;
+};
+
+bool is_cubin(struct bytes bytes) {
+    return is_elf(bytes) && bytes.size >= offsetof(Elf64_Ehdr, e_version) && HEADER_FIELD(bytes, e_machine) == EM_CUDA;
+}
+
+size_t cubin_extent(struct bytes bytes) {
+    struct elf_file file;
+    struct text ignored = {0};
+    size_t end = 0;
+    if (is_cubin(bytes) && elf_file_open(bytes, &file, &ignored)) {
+        const GElf_Ehdr *header = &file.header;
+        size_t programs = (size_t)header->e_phnum * header->e_phentsize;
+        if (bytes_hold(bytes, header->e_phoff, programs)) end = header->e_phoff + programs;
+        end = MAX(end, header->e_shoff + file.section_count * header->e_shentsize);
+        for (size_t i = 1; end > 0 && i < file.section_count; i++) {
+            struct elf_section section;
+            bool whole = elf_file_section(&file, i, &section, &ignored);
+            end = whole ? MAX(end, (size_t)(section.bytes.data - bytes.data) + section.bytes.size) : 0;
+        }
+        elf_file_close(&file);
+    }
+    text_free(&ignored);
+    return end <= bytes.size ? end : 0;
+}
+
+// Takes one record off the front of `rest`. Returns false at the end, and where the record is cut short.
+static bool take_attribute(struct bytes *rest, struct attribute *attribute) {
+    if (rest->size < ATTRIBUTE_HEADER_BYTES) return false;
+    size_t size = rest->data[0] == FORMAT_SIZED ? read_little_endian(rest->data + 2, 2) : 0;
+    if (!bytes_hold(*rest, ATTRIBUTE_HEADER_BYTES, size)) return false;
+    attribute->id = rest->data[1];
+    attribute->value = size ? bytes_slice(*rest, ATTRIBUTE_HEADER_BYTES, size) : bytes_slice(*rest, 2, 2);
+    *rest = bytes_slice(*rest, ATTRIBUTE_HEADER_BYTES + size, rest->size - ATTRIBUTE_HEADER_BYTES - size);
+    return true;
+}
+
+static bool read_target(struct cubin *cubin, struct text *error) {
+    const GElf_Ehdr *header = &cubin->file.header;
+    unsigned abi = header->e_ident[EI_ABIVERSION];
+    if (abi > NEW_ABI) return fail(error, "the cubin has ELF ABI version %u; warplint reads up to %d", abi, NEW_ABI);
+    if (header->e_ident[EI_DATA] != ELFDATA2LSB) return fail(error, "the cubin is not little-endian");
+    cubin->target.sm = (abi == NEW_ABI ? header->e_flags >> 8 : header->e_flags) & 0xff;
+    bool specific = header->e_flags & (abi == NEW_ABI ? NEW_SPECIFIC_FLAG : OLD_SPECIFIC_FLAG);
+    cubin->target.suffix = specific ? 'a' : '\0';
+    return true;
+}
+
+static void read_compatibility(struct cubin *cubin, struct bytes rest) {
+    for (struct attribute attribute; take_attribute(&rest, &attribute);)
+        if (attribute.id == COMPATIBILITY_SPECIFIC && attribute.value.data[0] == 1) cubin->target.suffix = 'a';
+}
+
+static int compare_sections(const void *a, const void *b) {
+    return ORDER(((const struct cubin_code *)a)->section, ((const struct cubin_code *)b)->section);
+}
+
+static void attach_section(struct cubin *cubin, size_t index, const struct elf_section *section) {
+    const struct cubin_code key = {.section = section->header.sh_info};
+    struct cubin_code *owner = bsearch(&key, cubin->kernels.items, cubin->kernels.count, sizeof key, compare_sections);
+    if (!owner) return;
+    if (section->header.sh_type == SHT_REL || section->header.sh_type == SHT_RELA)
+        owner->relocations[section->header.sh_type == SHT_RELA] = index;
+    else if (starts_with(section->name, ".nv.info."))
+        owner->attributes = index;
+}
+
+static bool read_sections(struct cubin *cubin, struct text *error) {
+    struct elf_section section;
+    if (cubin->file.section_count == 0) return fail(error, "the cubin has no section table");
+    for (size_t i = 1; i < cubin->file.section_count; i++) {
+        if (!elf_file_section(&cubin->file, i, &section, error)) return false;
+        if (strcmp(section.name, ".nv.compat") == 0) read_compatibility(cubin, section.bytes);
+        bool named = starts_with(section.name, CODE_PREFIX);
+        bool executable = section.header.sh_type == SHT_PROGBITS && section.header.sh_flags & SHF_EXECINSTR;
+        if (!named && !executable) continue;
+        if (section.bytes.size != section.header.sh_size)
+            return fail(error, "section %s has a size but no contents", section.name);
+        const char *name = section.name + (named ? strlen(CODE_PREFIX) : 0);
+        PUSH(cubin->kernels, (struct cubin_code){.name = name, .code = section.bytes, .section = i});
+    }
+    for (size_t i = 1; cubin->kernels.count > 0 && i < cubin->file.section_count; i++)
+        if (elf_file_section(&cubin->file, i, &section, error)) attach_section(cubin, i, &section);
+    return true;
+}
+
+bool cubin_open(struct bytes bytes, struct cubin *cubin, struct text *error) {
+    *cubin = (struct cubin){0};
+    if (!is_cubin(bytes)) return fail(error, "it is not a cubin");
+    if (elf_file_open(bytes, &cubin->file, error) && read_target(cubin, error) && read_sections(cubin, error))
+        return true;
+    cubin_close(cubin);
+    return false;
+}
+
+void cubin_close(struct cubin *cubin) {
+    elf_file_close(&cubin->file);
+    free(cubin->kernels.items);
+    *cubin = (struct cubin){0};
+}
+
+static uint32_t instruction_at(const struct kernel *kernel, uint64_t address) {
+    bool inside = address % INSTRUCTION_BYTES == 0 && address / INSTRUCTION_BYTES < kernel->instructions.count;
+    return inside ? (uint32_t)(address / INSTRUCTION_BYTES) : NO_INSTRUCTION;
+}
+
+static bool read_branch_targets(struct bytes records, struct kernel *kernel) {
+    for (size_t at = 0; at < records.size;) {
+        if (!bytes_hold(records, at, TARGETS_HEADER_BYTES)) return false;
+        uint32_t from = instruction_at(kernel, read_little_endian(records.data + at, 4));
+        uint64_t count = read_little_endian(records.data + at + TARGETS_COUNT, 4);
+        at += TARGETS_HEADER_BYTES;
+        if (!bytes_hold(records, at, count * 4)) return false;
+        for (; count > 0; count--, at += 4)
+            PUSH(kernel->jumps, (struct jump){from, instruction_at(kernel, read_little_endian(records.data + at, 4))});
+    }
+    return true;
+}
+
+static bool read_attributes(const struct cubin *cubin, size_t index, struct kernel *kernel, struct text *error) {
+    struct elf_section section;
+    if (!elf_file_section(&cubin->file, index, &section, error)) return false;
+    struct bytes rest = section.bytes;
+    bool whole = true;
+    for (struct attribute attribute; whole && take_attribute(&rest, &attribute);)
+        if (attribute.id == ATTRIBUTE_BRANCH_TARGETS) whole = read_branch_targets(attribute.value, kernel);
+    return (whole && rest.size == 0) ||
+           fail(error, "section %s is corrupt near offset %#zx", section.name, section.bytes.size - rest.size);
+}
+
+static enum symbol_part part_of(uint64_t type) {
+    if (type == RELOCATION_LOW || type == RELOCATION_FUNCTION_LOW) return SYMBOL_LOW;
+    return type == RELOCATION_HIGH || type == RELOCATION_FUNCTION_HIGH ? SYMBOL_HIGH : SYMBOL_WHOLE;
+}
+
+static bool read_relocations(const struct cubin *cubin, size_t index, struct kernel *kernel, struct text *error) {
+    struct elf_section section;
+    struct elf_section symbols;
+    if (!elf_file_section(&cubin->file, index, &section, error) ||
+        !elf_file_section(&cubin->file, section.header.sh_link, &symbols, error))
+        return false;
+    size_t size = section.header.sh_type == SHT_RELA ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel);
+    for (size_t at = 0; bytes_hold(section.bytes, at, size); at += size) {
+        Elf64_Rela entry = {0};
+        memcpy(&entry, section.bytes.data + at, size);
+        uint64_t type = ELF64_R_TYPE(entry.r_info);
+        if (type == RELOCATION_YIELD_OPCODE || type == RELOCATION_YIELD_PREDICATE) continue;
+        size_t symbol = ELF64_R_SYM(entry.r_info) * sizeof(Elf64_Sym);
+        const char *name = NULL;
+        if (bytes_hold(symbols.bytes, symbol, sizeof(Elf64_Sym)))
+            name = elf_strptr(cubin->file.elf, symbols.header.sh_link, read_little_endian(symbols.bytes.data + symbol, 4));
+        if (!name) return fail(error, "section %s names a symbol that does not exist, at offset %#zx", section.name, at);
+        uint32_t instruction = instruction_at(kernel, entry.r_offset - entry.r_offset % INSTRUCTION_BYTES);
+        PUSH(kernel->relocations, (struct relocation){instruction, part_of(type), *name ? name : ".", entry.r_addend});
+    }
+    return true;
+}
+
+bool cubin_load(const struct cubin *cubin, const struct cubin_code *code, struct kernel *kernel, struct text *error) {
+    kernel_start(kernel, code->name);
+    kernel_set_target(kernel, cubin->target);
+    kernel->unread_slots = code->code.size / (cubin->target.sm < isa_architectures[0].sm ? 8 : INSTRUCTION_BYTES);
+    if (!kernel->architecture) return true;
+    if (code->code.size % INSTRUCTION_BYTES != 0)
+        return fail(error, "the code of %s is %zu bytes, not a whole number of instructions", code->name, code->code.size);
+    if (code->code.size / INSTRUCTION_BYTES > MOST_INSTRUCTIONS) {
+        kernel_give_up(kernel, "it has more than %d instructions", MOST_INSTRUCTIONS);
+        return true;
+    }
+    kernel->unread_slots = 0;
+    for (uint32_t address = 0; address < code->code.size; address += INSTRUCTION_BYTES) {
+        const uint8_t *at = code->code.data + address;
+        kernel_add(kernel, (struct word){{read_little_endian(at, 8), read_little_endian(at + 8, 8)}}, address);
+    }
+    if (code->attributes && !read_attributes(cubin, code->attributes, kernel, error)) return false;
+    for (size_t i = 0; i < COUNT_OF(code->relocations); i++)
+        if (code->relocations[i] && !read_relocations(cubin, code->relocations[i], kernel, error)) return false;
+    kernel_finish(kernel);
+    return true;
+}

@@ -1,0 +1,29 @@
+// A cubin: an ELF file with a code section for each kernel.
+#pragma once
+
+#include "input/elf_file.h"
+#include "sass/kernel.h"
+
+struct cubin_code {
+    const char *name;
+    struct bytes code;
+    // Section numbers, or 0.
+    size_t section;
+    size_t attributes;
+    size_t relocations[2];  // without and with addends
+};
+
+struct cubin {
+    struct elf_file file;
+    struct target target;
+    ARRAY(struct cubin_code) kernels;
+};
+
+bool is_cubin(struct bytes bytes);
+// The size of the cubin that starts here, going by its tables; 0 if there is none.
+size_t cubin_extent(struct bytes bytes);
+
+bool cubin_open(struct bytes bytes, struct cubin *cubin, struct text *error);
+// Fails only on a corrupt file. Code that cannot be checked says so in the kernel.
+bool cubin_load(const struct cubin *cubin, const struct cubin_code *code, struct kernel *kernel, struct text *error);
+void cubin_close(struct cubin *cubin);

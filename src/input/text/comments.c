@@ -1,0 +1,61 @@
+#include "input/text/comments.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum { HALF_DIGITS = 16, LONGEST_ADDRESS = 8 };
+
+static bool read_hex(struct slice digits, uint64_t *value) {
+    *value = 0;
+    for (const char *at = digits.start; at < slice_end(digits); at++) {
+        if (!isxdigit((unsigned char)*at)) return false;
+        *value = *value << 4 | (uint64_t)(*at <= '9' ? *at - '0' : (*at | 0x20) - 'a' + 10);
+    }
+    return digits.length > 0;
+}
+
+static void read_comment(struct split_line *line, struct slice comment, bool is_block) {
+    uint64_t value = 0;
+    comment = slice_trimmed(comment);
+    const bool prefixed = comment.length > 2 && comment.start[0] == '0' && (comment.start[1] | 0x20) == 'x';
+    const bool is_number = is_block && read_hex(prefixed ? slice_from(comment, comment.start + 2) : comment, &value);
+    if (is_number && prefixed && comment.length == 2 + HALF_DIGITS) {
+        if (line->half_count < 2) line->halves[line->half_count++] = value;
+    } else if (is_number && comment.length >= 4 && comment.length <= LONGEST_ADDRESS && line->address < 0) {
+        line->address = (int64_t)value;
+    } else {
+        text_add_bytes(&line->remarks, comment.start, comment.length);
+        text_add_char(&line->remarks, '\n');
+    }
+}
+
+// Blanks a comment that starts at `at` and whose text starts at `inside`. Returns where the code goes on.
+static char *take_comment(struct split_line *line, char *at, const char *inside, const char *closing) {
+    char *end = line->code.chars + line->code.length;
+    char *close = closing ? strstr(inside, closing) : NULL;
+    read_comment(line, (struct slice){inside, (size_t)((close ? close : end) - inside)}, close != NULL);
+    line->in_comment = closing && !close && closing[1] == '/';
+    end = close ? close + strlen(closing) : end;
+    memset(at, ' ', (size_t)(end - at));
+    return end;
+}
+
+void split_next_line(struct split_line *line, struct slice source) {
+    line->source = source;
+    line->number++;
+    line->address = -1;
+    line->half_count = 0;
+    text_truncate(&line->code, 0);
+    text_truncate(&line->remarks, 0);
+    text_add_bytes(&line->code, source.start, source.length);
+    char *at = line->code.chars;
+    if (line->in_comment) at = take_comment(line, at, at, "*/");
+    while (*(at += strcspn(at, "/#("))) {
+        if (at[0] == '#' || (at[0] == '/' && at[1] == '/'))
+            at = take_comment(line, at, at + (at[0] == '#' ? 1 : 2), NULL);
+        else if (at[1] == '*')
+            at = take_comment(line, at, at + 2, at[0] == '/' ? "*/" : "*)");
+        else
+            at++;
+    }
+}

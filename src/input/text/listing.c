@@ -1,0 +1,288 @@
+// Goes through a listing line by line: which architecture and kernel each belongs to, and whether it is code at all.
+#include "input/text/listing.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "input/text/encoding.h"
+#include "input/text/names.h"
+#include "input/text/recognise.h"
+#include "input/text/statement.h"
+
+#define ARCHITECTURE \
+    "(?i)\\A\\h*(?:\\.target\\h+|code for\\h+|arch\\h*=\\h*|(?://|#|;|/\\*)\\h*arch\\h*:\\h*|\\.headerflags\\b.*?\\bEF_CUDA_)(sm_?\\d+[af]?)\\b"
+#define ELF_FLAGS "\\A\\h*\\.__elf_flags\\h+(\\w+)"
+#define KERNEL_START \
+    "(?i)\\A\\h*(?:\\.section\\h+\"?\\.text\\.([^\\h,\"]+)|(?:Function\\h*:\\h*|\\.entry\\h+|#\\h*Kernel\\h*:\\h*)(\\S.*?)\\h*(?://.*)?\\z)"
+#define KERNEL_END "(?i)\\A\\h*(?:\\.endentry\\b|\\.{5,}\\h*\\z|```|~~~|(\\.section\\b|Fatbin \\w+ code))"
+#define DATA "(?i)\\A\\.(?:byte|short|[dq]?word|long|quad|zero|space|fill|inst|include|incbin|macro|rept|irp|if\\w*)\\b"
+#define CHATTER                                                                                         \
+    "\\A\\h*(?:(?:\\([\\w.-]+\\)\\h*)?(?:\\S+@\\S+.*?[$#%]|\\[.*\\][$#]|[$%>]|\xe2\x9d\xaf|PS\\h.*?>)(?:\\h|\\z)|" \
+    "[A-Z]:\\\\.*>|=+\\h*\\z|member\\h.*:|(?:code version|host|compile_size|producer|identifier)\\h*=|compressed|has debug info)"
+#define SUPPRESSION "(?i)\\bwarplint:\\h*ignore(-kernel)?\\b\\h*((?:[\\w-]+(?:\\h*,\\h*)?)*+)"
+#define LABEL "\\A[A-Za-z_.$][\\w.$]*+\\h*:(?![-\\d]:)"
+
+enum pattern_name { ARCHITECTURE_LINE, ELF_FLAGS_LINE, START_LINE, END_LINE, DATA_LINE, CHATTER_LINE, SUPPRESSION_REMARK, LABEL_START, PATTERNS };
+
+enum { LONGEST_QUOTED_LINE = 200, ELF_FLAGS_NEW_LAYOUT = 1 << 24 };
+
+struct listing {
+    struct builder builder;
+    struct statement_reader statements;
+    struct names names;
+    struct pattern patterns[PATTERNS];
+    struct text name;
+    struct target target;
+    bool certain;
+    bool in_data;
+    unsigned line_without_target;
+};
+
+static bool line_matches(struct listing *listing, enum pattern_name name) {
+    return pattern_find(&listing->patterns[name], listing->builder.line.source);
+}
+
+static void start_kernel(struct listing *listing) {
+    struct builder *builder = &listing->builder;
+    builder_reset(builder);
+    kernel_start(builder->kernel, "");
+}
+
+// Directives may name the architecture after the kernel, so it is settled at the first instruction.
+static void open_kernel(struct listing *listing) {
+    struct builder *builder = &listing->builder;
+    struct kernel *kernel = builder->kernel;
+    if (builder->open) return;
+    builder->open = kernel->is_text = true;
+    kernel->name = keep_string(builder, text_string(&listing->name), listing->name.length);
+    kernel_set_target(kernel, listing->target);
+    builder->assembler.architecture = kernel->architecture;
+    builder->assembler.resolve = listing->names.list.count > 0 ? resolve_name : NULL;
+    builder->assembler.resolver_context = &listing->names;
+    // The two bracket dialects differ in too little for the hint to help once a file has said which it is.
+    const struct dialect *sibling = builder->dialect->sibling;
+    if (sibling && !(listing->certain && sibling->notation == NOTATION_BRACKETS)) kernel->other_dialect = sibling->name;
+    if (listing->target.sm == 0 && !listing->line_without_target) listing->line_without_target = builder->line.number;
+}
+
+static void end_kernel(struct listing *listing) {
+    struct builder *builder = &listing->builder;
+    struct kernel *kernel = builder->kernel;
+    if (!builder->open) {
+        // A suppression above a kernel's heading is for that kernel.
+        builder->labels.count = 0;
+        return;
+    }
+    resolve_references(builder);
+    FOR_EACH (struct name *const, name, listing->names.list)
+        if ((*name)->reg >= 0) PUSH(kernel->register_names, (struct register_name){(uint16_t)(*name)->reg, (*name)->name});
+    if (!listing->line_without_target) builder->request->on_kernel(builder->request->context, kernel);
+    text_truncate(&listing->name, 0);
+    start_kernel(listing);
+}
+
+static void set_target(struct listing *listing, struct target target) {
+    if (target.sm == listing->target.sm && !target.suffix) return;
+    if (target.sm != listing->target.sm) end_kernel(listing);
+    listing->target = target;
+}
+
+static bool read_architecture(struct listing *listing) {
+    struct target target = {0};
+    if (line_matches(listing, ARCHITECTURE_LINE)) {
+        parse_target(pattern_group(&listing->patterns[ARCHITECTURE_LINE], 1).start, &target);
+    } else if (line_matches(listing, ELF_FLAGS_LINE)) {
+        unsigned long flags = strtoul(pattern_group(&listing->patterns[ELF_FLAGS_LINE], 1).start, NULL, 0);
+        target.sm = (flags >= ELF_FLAGS_NEW_LAYOUT ? flags >> 8 : flags) & 0xff;
+    }
+    if (target.sm) set_target(listing, target);
+    return target.sm != 0;
+}
+
+// Lines that say what the lines after them are.
+static bool read_heading(struct listing *listing) {
+    if (read_architecture(listing)) return true;
+    if (line_matches(listing, START_LINE)) {
+        const struct pattern *start = &listing->patterns[START_LINE];
+        const struct slice name = pattern_group(start, pattern_group(start, 1).length > 0 ? 1 : 2);
+        end_kernel(listing);
+        fail(&listing->name, "%.*s", (int)name.length, name.start);
+        listing->in_data = false;
+        return true;
+    }
+    if (!line_matches(listing, END_LINE)) return false;
+    end_kernel(listing);
+    // Code that follows a fence or a closing line without a heading is a fragment.
+    listing->in_data = pattern_group(&listing->patterns[END_LINE], 1).length > 0;
+    return true;
+}
+
+// Beside an instruction a suppression is for that line, and on a line of its own for the next instruction. Before the
+// first instruction it is for the whole kernel.
+static void read_suppressions(struct listing *listing, struct slice remarks, bool beside_code) {
+    struct builder *builder = &listing->builder;
+    struct pattern *pattern = &listing->patterns[SUPPRESSION_REMARK];
+    if (remarks.length == 0 || !pattern_find(pattern, remarks)) return;
+    const bool whole = pattern_group(pattern, 1).length > 0 || (!beside_code && !builder->open);
+    const struct slice list = pattern_group(pattern, 2);
+    const struct split_line *line = &builder->line;
+    const char *name = list.start;
+    do {
+        const size_t length = MIN(strcspn(name, ", \t"), (size_t)(slice_end(list) - name));
+        const uint32_t instruction = builder->open ? (uint32_t)builder->kernel->instructions.count : 0;
+        PUSH(builder->kernel->suppressions,
+             (struct suppression){keep_string(builder, name, length), whole ? NO_INSTRUCTION : instruction,
+                                  {line->number, (uint32_t)line->source.length, line->source.start, true}, false});
+        name += length + strspn(name + length, ", \t");
+    } while (name < slice_end(list));
+}
+
+static struct slice take_labels(struct listing *listing, struct slice code) {
+    struct pattern *label = &listing->patterns[LABEL_START];
+    while (code.length > 0 && !starts_with_control(&listing->statements, code) && pattern_find(label, code)) {
+        const struct slice found = pattern_group(label, 0);
+        add_label(&listing->builder, slice_trimmed((struct slice){found.start, found.length - 1}));
+        if (listing->name.length == 0 && starts_with(found.start, ".text.")) fail(&listing->name, "%s", LAST(listing->builder.labels).name + strlen(".text."));
+        code = slice_trimmed(slice_from(code, slice_end(found)));
+    }
+    return code;
+}
+
+static bool starts_statement(struct listing *listing, struct slice code) {
+    if (listing->builder.line.half_count > 0 && listing->builder.dialect->notation == NOTATION_WORDS && code.length > 0) return code.start[0] != '.';
+    return code.length > 0 && (starts_with_control(&listing->statements, code) || starts_with_mnemonic(code.start, code.length));
+}
+
+static void read_statements(struct listing *listing, struct slice code) {
+    struct builder *builder = &listing->builder;
+    open_kernel(listing);
+    if (!builder->kernel->architecture || builder->kernel->instructions.count >= MOST_INSTRUCTIONS) {
+        builder->kernel->unread_slots++;
+        kernel_give_up(builder->kernel, "it has more than %d instructions", MOST_INSTRUCTIONS);
+        return;
+    }
+    // What follows a semicolon is a comment, unless it is plainly another instruction.
+    const char *semicolon = memchr(code.start, ';', code.length);
+    if (semicolon) read_suppressions(listing, slice_from(code, semicolon + 1), true);
+    do code = read_statement(&listing->statements, code);
+    while (starts_statement(listing, code) && (memchr(code.start, ';', code.length) || !isalpha((unsigned char)code.start[0])));
+}
+
+static void read_other_line(struct listing *listing, struct slice code) {
+    struct builder *builder = &listing->builder;
+    struct text error = {0};
+    if (code.length == 0 || read_name_line(&listing->names, code, &error)) {
+        if (error.length > 0) report_syntax_error(builder, place_of(builder, code.start), "%s", error.chars);
+        text_free(&error);
+    } else if (code.start[0] == ';') {
+        read_suppressions(listing, code, false);
+    } else if (pattern_find(&listing->patterns[DATA_LINE], code)) {
+        open_kernel(listing);
+        builder->kernel->lacks_lines = true;
+        kernel_give_up(builder->kernel, "line %u puts data or generated text among the instructions", builder->line.number);
+    } else if (!(code.start[0] == '.' && (isalpha((unsigned char)code.start[1]) || code.start[1] == '_')) && !line_matches(listing, CHATTER_LINE)) {
+        // A tool's listing may have any messages before its code.
+        if (builder->open || builder->dialect->notation != NOTATION_WORDS) read_statements(listing, code);
+    }
+}
+
+static void read_line(struct listing *listing) {
+    struct builder *builder = &listing->builder;
+    const struct split_line *line = &builder->line;
+    const struct slice remarks = {text_string(&line->remarks), line->remarks.length};
+    if (complete_statement(&listing->statements)) return;
+    struct slice code = slice_trimmed((struct slice){line->code.chars, line->code.length});
+    bool is_code = listing->names.block == NAMES_NONE && starts_statement(listing, code);
+    if (is_code && listing->in_data) listing->in_data = line->half_count == 0 && !starts_with_control(&listing->statements, code);
+    if (!is_code && (code.length + remarks.length == 0 || read_heading(listing))) code.length = 0;
+    if (listing->in_data) return;
+    if (!is_code && listing->names.block == NAMES_NONE && !line_matches(listing, CHATTER_LINE)) {
+        code = take_labels(listing, code);
+        is_code = starts_statement(listing, code);
+    }
+    read_suppressions(listing, remarks, is_code);
+    if (is_code)
+        read_statements(listing, code);
+    else
+        read_other_line(listing, code);
+}
+
+static void read_lines(struct listing *listing, struct slice text) {
+    struct builder *builder = &listing->builder;
+    struct syntax_error comment_start = {0};
+    start_kernel(listing);
+    while (text.length > 0 && !listing->line_without_target) {
+        const bool was_in_comment = builder->line.in_comment;
+        split_next_line(&builder->line, take_line(&text));
+        if (builder->line.in_comment && !was_in_comment) comment_start = place_of(builder, builder->line.code.chars);
+        read_line(listing);
+    }
+    split_next_line(&builder->line, (struct slice){"", 0});
+    builder->line.source.start = NULL;
+    complete_statement(&listing->statements);
+    if (builder->line.in_comment && !listing->line_without_target) report_syntax_error(builder, comment_start, "a comment that starts on this line is never closed");
+    end_kernel(listing);
+}
+
+static enum listing_outcome read_recognised(struct slice text, const struct listing_request *request, struct recognition *recognition,
+                                            struct kernel *kernel, struct text *message) {
+    struct listing *listing = allocate_zeroed(1, sizeof *listing);
+    static const char *const sources[PATTERNS] = {ARCHITECTURE, ELF_FLAGS, KERNEL_START, KERNEL_END, DATA, CHATTER, SUPPRESSION, LABEL};
+    for (size_t i = 0; i < PATTERNS; i++) listing->patterns[i].source = sources[i];
+    listing->builder.request = request;
+    listing->builder.dialect = recognition->dialect;
+    listing->builder.kernel = kernel;
+    listing->statements = statement_reader_for(&listing->builder);
+    listing->target = request->target;
+    listing->certain = recognition->certain;
+    read_lines(listing, text);
+
+    const unsigned stopped = listing->line_without_target;
+    if (listing->builder.lacks_descriptor)
+        text_format(&recognition->reason, "%sthe text omits the descriptor registers of global accesses, so those were not checked",
+                    recognition->reason.length > 0 ? "; " : "");
+    if (!stopped) request->on_listing(request->context, recognition->dialect->name, text_string(&recognition->reason));
+    for (size_t i = 0; i < PATTERNS; i++) pattern_free(&listing->patterns[i]);
+    statement_reader_free(&listing->statements);
+    builder_free(&listing->builder);
+    names_free(&listing->names);
+    text_free(&listing->name);
+    free(listing);
+    if (!stopped) return LISTING_READ;
+    if (find_once("\\b(?:XMAD|ISCADD|MOV32I|IADD32I)\\b", text)) {
+        fail(message, "it is Maxwell or Pascal code, whose 64-bit instructions warplint does not read");
+        return LISTING_UNCHECKABLE;
+    }
+    fail(message, "nothing before line %u says which architecture this is; give one with --arch, or in a comment such as '// arch: sm_86'", stopped);
+    return LISTING_REFUSED;
+}
+
+enum listing_outcome read_listing(struct bytes bytes, const struct listing_request *request, struct kernel *kernel, struct text *message) {
+    struct text text = {0};
+    struct recognition recognition = {0};
+    enum listing_outcome outcome = LISTING_FOREIGN;
+    if (decode_text(bytes, &text))
+        outcome = recognise(&text, request, &recognition, message);
+    else
+        fail(message, "it is not a cubin, a fatbin, an ELF file, an archive or text; --scan searches any file for GPU code");
+    if (outcome == LISTING_READ) outcome = read_recognised((struct slice){text.chars, text.length}, request, &recognition, kernel, message);
+    text_free(&recognition.reason);
+    text_free(&text);
+    return outcome;
+}
+
+void add_syntax_error(struct text *text, const char *file, const struct syntax_error *error) {
+    const size_t column = MIN(error->column - 1, error->source.length);
+    const size_t skipped = column > LONGEST_QUOTED_LINE ? column - LONGEST_QUOTED_LINE / 2 : 0;
+    char *quoted = copy_text(error->source.start + skipped, MIN(error->source.length - skipped, LONGEST_QUOTED_LINE));
+    for (char *tab = strchr(quoted, '\t'); tab; tab = strchr(tab, '\t')) *tab = ' ';
+    text_add_printable(text, file);
+    text_format(text, ":%u:%u: error: ", error->line, error->column);
+    text_add_printable(text, error->message);
+    text_format(text, "\n%5u | ", error->line);
+    text_add_printable(text, quoted);
+    text_format(text, "\n%*s | %*s^\n", MAX(snprintf(NULL, 0, "%u", error->line), 5), "", (int)(column - skipped), "");
+    free(quoted);
+}

@@ -1,0 +1,49 @@
+#include "input/text/notation.h"
+
+#define BRACKETS                                                                                \
+    "\\[\\h*(?:([-R0-3]{3,4})\\h*:\\h*)?B\\h*([-\\d]{1,8})\\h*:\\h*R\\h*([-\\d])\\h*:\\h*W\\h*" \
+    "([-\\d])\\h*:\\h*([-Y])\\h*:\\h*S\\h*(\\d{1,3})\\h*\\]"
+#define COLONS "(--?|[\\da-f]{1,3})\\h*:\\h*([-\\d])\\h*:\\h*([-\\d])\\h*:\\h*([-Y])\\h*:\\h*(-|[\\da-f]{1,2})(?![\\w:])"
+#define ANNOTATION                                                                      \
+    "&req=\\{([\\d,\\h]*)\\}|&rd=(?:0x)?([\\da-f]{1,2})\\b|&wr=(?:0x)?([\\da-f]{1,2})\\b|" \
+    "\\?(?|trans(\\d{1,2})|WAIT(\\d{1,2})(_END_GROUP)|()(?:OFF_DECK_)?(DRAIN))\\b|\\?(?:BATCH|BARRIER|PM)\\w*"
+// What may stand before an instruction's control field: labels, and comments such as its address.
+#define LEAD "^\\h*+(?:/\\*[^*\\n]*+\\*/\\h*+|[a-z_.$][\\w.$]*+:\\h++)*+"
+
+static const struct {
+    const char *field;
+    // The groups of the wait, read, write, yield, stall and reuse parts; 0 for one that it lacks.
+    uint8_t groups[6];
+    const char *line;
+    const char *example;
+} notations[NOTATION_COUNT] = {
+    [NOTATION_NONE] = {"", {0},
+                       "\\b(?:MOV|S2R|IMAD|IADD3|FFMA|FADD|FMUL|LD[CGS]|ST[GS]|[FI]SETP|LOP3|HMMA|XMAD)\\b[.\\w]*+\\h++(?:U?[RP][\\dZT]|\\[|desc)", ""},
+    [NOTATION_BRACKETS] = {"(?i)\\A" BRACKETS, {2, 3, 4, 5, 6, 1},
+                           "(?i)(?:" LEAD "|;\\h*)\\[\\h*(?:[-R\\d]{3,4}\\h*:\\h*)?B[-\\d\\h]*+:\\h*R", "[B0-----:R-:W1:Y:S04]"},
+    [NOTATION_COLONS] = {"(?i)\\A" COLONS, {1, 2, 3, 4, 5, 0}, "(?i)" LEAD COLONS "\\h*[@a-z]", "01:-:2:Y:4"},
+    [NOTATION_ANNOTATIONS] = {"(?i)\\A(?:(?:" ANNOTATION ")\\h*)++\\z", {1, 2, 3, 5, 4, 0},
+                              "(?i)\\h\\?(?:trans\\d|WAIT\\d+_END_GROUP)", "&req={0} &wr=0x1 ?trans4"},
+    [NOTATION_WORDS] = {"", {0}, "(?i);\\h*/\\*\\h*0x[\\da-f]{16}\\h*\\*/", ""},
+};
+
+struct pattern control_pattern(enum notation notation) {
+    return (struct pattern){.source = notations[notation].field};
+}
+
+struct control_text control_parts(enum notation notation, const struct pattern *matched) {
+    struct slice parts[COUNT_OF(notations[notation].groups)];
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        unsigned group = notations[notation].groups[i];
+        parts[i] = group ? pattern_group(matched, group) : (struct slice){"", 0};
+    }
+    return (struct control_text){parts[0], parts[1], parts[2], parts[3], parts[4], parts[5]};
+}
+
+const char *instruction_line_pattern(enum notation notation) {
+    return notations[notation].line;
+}
+
+const char *control_example(enum notation notation) {
+    return notations[notation].example;
+}

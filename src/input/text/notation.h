@@ -1,0 +1,12 @@
+// Finds a control field in a line, whichever dialect gives it meaning.
+#pragma once
+
+#include "input/text/pattern.h"
+
+// A prefix must start the text. Annotations must end it.
+struct pattern control_pattern(enum notation notation);
+struct control_text control_parts(enum notation notation, const struct pattern *matched);
+
+// Matches a line that holds an instruction with that notation's control bits, even slightly malformed ones.
+const char *instruction_line_pattern(enum notation notation);
+const char *control_example(enum notation notation);

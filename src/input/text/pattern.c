@@ -1,0 +1,53 @@
+#include "input/text/pattern.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+// Compiling to machine code pays only after about this much searching.
+enum { JIT_AFTER_BYTES = 1 << 14 };
+
+bool pattern_find(struct pattern *pattern, struct slice subject) {
+    if (!pattern->code) {
+        int error = 0;
+        PCRE2_SIZE offset = 0;
+        pattern->code = pcre2_compile((PCRE2_SPTR)pattern->source, PCRE2_ZERO_TERMINATED, PCRE2_MULTILINE, &error, &offset, NULL);
+        pattern->match = pattern->code ? pcre2_match_data_create_from_pattern(pattern->code, NULL) : NULL;
+        if (!pattern->match) abort();
+    }
+    if (pattern->work < JIT_AFTER_BYTES && (pattern->work += subject.length) >= JIT_AFTER_BYTES)
+        pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE);
+    pattern->subject = subject.start;
+    return pcre2_match(pattern->code, (PCRE2_SPTR)subject.start, subject.length, 0, 0, pattern->match, NULL) > 0;
+}
+
+struct slice pattern_group(const struct pattern *pattern, unsigned group) {
+    const PCRE2_SIZE *bounds = pcre2_get_ovector_pointer(pattern->match) + (size_t)2 * group;
+    if (bounds[0] == PCRE2_UNSET) return (struct slice){pattern->subject, 0};
+    return (struct slice){pattern->subject + bounds[0], bounds[1] - bounds[0]};
+}
+
+void pattern_free(struct pattern *pattern) {
+    pcre2_match_data_free(pattern->match);
+    pcre2_code_free(pattern->code);
+}
+
+const char *find_once(const char *source, struct slice subject) {
+    struct pattern pattern = {.source = source};
+    const char *start = pattern_find(&pattern, subject) ? pattern_group(&pattern, 0).start : NULL;
+    pattern_free(&pattern);
+    return start;
+}
+
+struct slice slice_trimmed(struct slice slice) {
+    while (slice.length > 0 && isspace((unsigned char)slice.start[0])) slice = slice_from(slice, slice.start + 1);
+    while (slice.length > 0 && isspace((unsigned char)slice.start[slice.length - 1])) slice.length--;
+    return slice;
+}
+
+struct slice take_line(struct slice *text) {
+    const char *end = memchr(text->start, '\n', text->length);
+    const struct slice line = {text->start, end ? (size_t)(end - text->start) : text->length};
+    *text = slice_from(*text, end ? end + 1 : slice_end(*text));
+    return line;
+}

@@ -1,0 +1,187 @@
+#include "input/text/recognise.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "input/text/notation.h"
+
+#define FENCE "^\\h*(?:```|~~~)"
+#define PTX "^\\h*\\.version\\h+\\d+\\.\\d"
+#define TEMPLATE "(?i)^\\h*(?:<(?:CODE|INCLUDE\\b|SCHEDULE_BLOCK)|\\[[-+](?:\\s|$))"
+#define NAMED_DIALECT "(?i)(?://|#|;|/\\*)\\h*warplint:\\h*dialect\\h+(\\w+)"
+
+// A file that was not named is a listing if this share of its lines are instructions, or if a tool marked it.
+enum { LEAST_PERCENT = 25, SAMPLE_BYTES = 1 << 16 };
+
+static struct slice whole(const struct text *text) {
+    return (struct slice){text->chars, text->length};
+}
+
+static unsigned line_number(struct slice text, const char *at) {
+    unsigned number = 1;
+    for (const char *character = text.start; character < at; character++) number += *character == '\n';
+    return number;
+}
+
+// Bits that a person can edit outrank the hex words that may be left beside them; annotations do not.
+static enum notation find_notation(struct slice text, const char **first) {
+    static const enum notation order[] = {NOTATION_BRACKETS, NOTATION_COLONS, NOTATION_WORDS, NOTATION_ANNOTATIONS};
+    // The start nearly always settles it, which saves searching a long listing for each notation that it is not.
+    for (size_t length = MIN(text.length, SAMPLE_BYTES);; length = text.length) {
+        for (size_t i = 0; i < COUNT_OF(order); i++) {
+            *first = find_once(instruction_line_pattern(order[i]), (struct slice){text.start, length});
+            if (*first) return order[i];
+        }
+        if (length == text.length) break;
+    }
+    *first = find_once(instruction_line_pattern(NOTATION_NONE), text);
+    return NOTATION_NONE;
+}
+
+static void blank(struct text *text, const char *start, const char *end) {
+    for (char *at = text->chars + (start - text->chars); at < end; at++)
+        if (*at != '\n') *at = ' ';
+}
+
+// Fences stay, since each ends a kernel. Blocks without instructions go, with the prose.
+static void keep_fenced_code(struct text *text, enum notation notation) {
+    struct pattern fence = {.source = FENCE};
+    struct pattern instruction = {.source = instruction_line_pattern(notation)};
+    struct pattern plain = {.source = instruction_line_pattern(NOTATION_NONE)};
+    struct slice rest = whole(text);
+    for (bool inside = false; rest.length > 0; inside = !inside) {
+        const char *start = rest.start;
+        const struct slice part = {start, pattern_find(&fence, rest) ? (size_t)(pattern_group(&fence, 0).start - start) : rest.length};
+        if (!pattern_find(&instruction, part) && !(inside && pattern_find(&plain, part))) blank(text, start, slice_end(part));
+        rest = slice_from(rest, slice_end(part));
+        take_line(&rest);
+    }
+    pattern_free(&fence);
+    pattern_free(&instruction);
+    pattern_free(&plain);
+}
+
+static bool is_mostly_instructions(struct slice text, enum notation notation) {
+    struct pattern instruction = {.source = instruction_line_pattern(notation)};
+    size_t lines = 0;
+    size_t instructions = 0;
+    while (text.length > 0) {
+        const struct slice line = slice_trimmed(take_line(&text));
+        lines += line.length > 0 && !strchr("/#.<", line.start[0]);
+        instructions += pattern_find(&instruction, line);
+    }
+    pattern_free(&instruction);
+    return instructions * 100 >= lines * LEAST_PERCENT;
+}
+
+struct comparison {
+    const char *first_difference;
+    const char *first_out_of_range[2];
+};
+
+static struct comparison compare_readings(struct slice text, const struct dialect *dialect) {
+    const struct dialect *readers[] = {dialect, dialect->sibling};
+    struct comparison comparison = {0};
+    struct pattern line = {.source = instruction_line_pattern(dialect->notation)};
+    for (; pattern_find(&line, text); text = slice_from(text, slice_end(pattern_group(&line, 0)))) {
+        const struct control_text parts = control_parts(dialect->notation, &line);
+        struct control controls[2];
+        for (int i = 0; i < 2; i++) {
+            const struct control *control = &controls[i];
+            bool fits = readers[i]->read_control(&parts, &controls[i]) && control->wait_mask >> COUNTER_COUNT == 0;
+            for (int j = 0; j < 2; j++) fits &= parts.read.start[0] != '7' && (j ? control->read_counter : control->write_counter) != COUNTER_COUNT;
+            if (!fits && !comparison.first_out_of_range[i]) comparison.first_out_of_range[i] = parts.wait.start;
+        }
+        if (memcmp(&controls[0], &controls[1], sizeof controls[0]) != 0 && !comparison.first_difference)
+            comparison.first_difference = parts.wait.start;
+    }
+    pattern_free(&line);
+    return comparison;
+}
+
+static bool choose_colon_dialect(struct slice text, const struct listing_request *request, struct recognition *recognition, struct text *message) {
+    const struct dialect *candidates[] = {&dialect_turingas, dialect_turingas.sibling};
+    const struct comparison comparison = compare_readings(text, candidates[0]);
+    recognition->dialect = candidates[0];
+    if (!comparison.first_difference) {
+        text_format(&recognition->reason, "%s would read it the same", candidates[1]->name);
+        return true;
+    }
+    for (int i = 0; i < 2; i++) {
+        if (comparison.first_out_of_range[i] || !comparison.first_out_of_range[1 - i]) continue;
+        recognition->dialect = candidates[i];
+        text_format(&recognition->reason, "the control field on line %u does not exist in %s",
+                    line_number(text, comparison.first_out_of_range[1 - i]), candidates[1 - i]->name);
+        return true;
+    }
+    recognition->dialect = request->preferred;
+    if (request->preferred && request->preferred->notation == NOTATION_COLONS) return true;
+    return fail(message,
+                "line %u means different bits in turingas or triton (decimal mask, counters 0-5) and in maxas (hex mask, counters "
+                "1-6), and nothing in the file says which it is; choose with %s",
+                line_number(text, comparison.first_difference), request->dialect_option);
+}
+
+static const struct dialect *marked_dialect(struct slice text, enum notation notation) {
+    for (const struct dialect *const *dialect = all_dialects; *dialect; dialect++)
+        if ((*dialect)->notation == notation && (*dialect)->marker && find_once((*dialect)->marker, text)) return *dialect;
+    return NULL;
+}
+
+static bool read_named_dialect(struct slice text, struct recognition *recognition, struct text *message) {
+    struct pattern named = {.source = NAMED_DIALECT};
+    bool known = true;
+    if (pattern_find(&named, text)) {
+        char *name = copy_text(pattern_group(&named, 1).start, pattern_group(&named, 1).length);
+        recognition->dialect = find_dialect(name);
+        known = recognition->dialect || fail(message, "line %u: unknown dialect '%.40s'", line_number(text, pattern_group(&named, 0).start), name);
+        free(name);
+    }
+    pattern_free(&named);
+    return known;
+}
+
+static bool choose_dialect(struct slice text, enum notation notation, const struct listing_request *request,
+                           struct recognition *recognition, struct text *message) {
+    static const struct dialect *const usual[NOTATION_COUNT] = {
+        [NOTATION_BRACKETS] = &dialect_cuasm, [NOTATION_ANNOTATIONS] = &dialect_annotated, [NOTATION_WORDS] = &dialect_nvdisasm};
+    recognition->dialect = request->dialect;
+    if (!recognition->dialect && !read_named_dialect(text, recognition, message)) return false;
+    if (!recognition->dialect) recognition->dialect = marked_dialect(text, notation);
+    recognition->certain = recognition->dialect != NULL;
+    if (recognition->certain) {
+        enum notation chosen = recognition->dialect->notation;
+        return chosen == notation || find_once(instruction_line_pattern(chosen), text) ||
+               fail(message, "its control bits are not written as %s writes them", recognition->dialect->name);
+    }
+    recognition->dialect = usual[notation];
+    return notation != NOTATION_COLONS || choose_colon_dialect(text, request, recognition, message);
+}
+
+static enum listing_outcome without_control_bits(struct slice text, const char *instruction, struct text *message) {
+    if (find_once(PTX, text)) return LISTING_PTX;
+    if (!instruction) {
+        fail(message, text.length ? "it is not a cubin, a fatbin, an ELF file, an archive or a SASS listing" : "it is empty");
+        return LISTING_FOREIGN;
+    }
+    if (find_once(dialect_cubit.marker, text))
+        fail(message, "it has no control bits yet; assemble it with cubit, and check the cubin");
+    else
+        fail(message, "the listing has no control bits; check the binary, or list it with 'nvdisasm -hex' or 'cuobjdump -sass'");
+    return LISTING_UNCHECKABLE;
+}
+
+enum listing_outcome recognise(struct text *text, const struct listing_request *request, struct recognition *recognition, struct text *message) {
+    const char *first = NULL;
+    const enum notation notation = find_notation(whole(text), &first);
+    if (first && request->unnamed && !is_mostly_instructions(whole(text), notation)) return without_control_bits(whole(text), NULL, message);
+    const char *template = first || !request->unnamed ? find_once(TEMPLATE, whole(text)) : NULL;
+    if (template) {
+        fail(message, "line %u starts a template, which warplint never runs; expand it with the assembler, and check the result",
+             line_number(whole(text), template));
+        return LISTING_UNCHECKABLE;
+    }
+    if (notation == NOTATION_NONE) return without_control_bits(whole(text), first, message);
+    if (find_once(FENCE, whole(text))) keep_fenced_code(text, notation);
+    return choose_dialect(whole(text), notation, request, recognition, message) ? LISTING_READ : LISTING_REFUSED;
+}

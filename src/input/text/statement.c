@@ -1,0 +1,278 @@
+#include "input/text/statement.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "input/text/notation.h"
+#include "sass/print.h"
+
+#define TARGETS "(?:BRANCH_TARGETS|(?:^|; )targets)\\h++([^\";\\n]*+)"
+#define HIDDEN "(?:^|; )(?:descriptor UR(\\d{1,2})|reuse 0x([\\da-f])|immediate 0x([\\da-f]{8}))\\b"
+
+struct statement_reader statement_reader_for(struct builder *builder) {
+    return (struct statement_reader){.builder = builder,
+                                     .control = control_pattern(builder->dialect->notation),
+                                     .annotations = control_pattern(NOTATION_ANNOTATIONS),
+                                     .targets.source = TARGETS,
+                                     .hidden.source = HIDDEN};
+}
+
+void statement_reader_free(struct statement_reader *reader) {
+    pattern_free(&reader->control);
+    pattern_free(&reader->annotations);
+    pattern_free(&reader->targets);
+    pattern_free(&reader->hidden);
+    text_free(&reader->waiting.code);
+    text_free(&reader->waiting.remarks);
+}
+
+bool starts_with_control(struct statement_reader *reader, struct slice code) {
+    const enum notation notation = reader->builder->dialect->notation;
+    return (notation == NOTATION_BRACKETS || notation == NOTATION_COLONS) && pattern_find(&reader->control, code);
+}
+
+static struct slice remarks_of(const struct builder *builder) {
+    return (struct slice){text_string(&builder->line.remarks), builder->line.remarks.length};
+}
+
+static void read_targets(struct statement_reader *reader, const char *at) {
+    if (!pattern_find(&reader->targets, remarks_of(reader->builder))) return;
+    const struct slice list = pattern_group(&reader->targets, 1);
+    for (const char *name = list.start; name < slice_end(list); name += strspn(name, ", \t")) {
+        const struct slice target = {name, MIN(strcspn(name, ", \t"), (size_t)(slice_end(list) - name))};
+        if (isdigit((unsigned char)*name) || starts_with(name, "unknown"))
+            add_reference(reader->builder, true, (struct slice){0}, isdigit((unsigned char)*name) ? strtoll(name, NULL, 0) : -1, at);
+        else
+            add_reference(reader->builder, true, target, 0, at);
+        name += target.length;
+    }
+}
+
+// Takes back what `dump` put in a comment because the text cannot hold it.
+static void read_hidden_bits(struct statement_reader *reader, struct match *match) {
+    struct builder *builder = reader->builder;
+    struct instruction decoded;
+    decode_instruction(builder->assembler.architecture, match->word, &decoded);
+    const struct isa_piece *descriptor = find_piece(&decoded, PIECE_HIDDEN);
+    for (struct slice rest = remarks_of(builder); rest.length > 0 && pattern_find(&reader->hidden, rest);) {
+        const struct slice parts[] = {pattern_group(&reader->hidden, 1), pattern_group(&reader->hidden, 2), pattern_group(&reader->hidden, 3)};
+        if (parts[0].length && descriptor) word_scatter(&match->word, &descriptor->bits, (uint64_t)slice_number(parts[0], 10));
+        decoded.control.reuse = (uint8_t)slice_number(parts[1], 16);
+        if (parts[1].length && printed_reuse(&decoded) == match->reuse) match->reuse = decoded.control.reuse;
+        if (parts[2].length && find_piece(&decoded, PIECE_FLOAT)) word_set_field(&match->word, 32, 32, strtoull(parts[2].start, NULL, 16));
+        rest = slice_from(rest, slice_end(pattern_group(&reader->hidden, 0)));
+    }
+}
+
+static void add_symbols(struct statement_reader *reader, const struct match *match, struct slice text) {
+    struct builder *builder = reader->builder;
+    const struct symbol_operand symbol = match->symbol;
+    const char *at = text.start + (symbol.name ? builder->assembler.origins[symbol.name - builder->assembler.text] : 0);
+    if (match->has_target)
+        add_reference(builder, false, (struct slice){symbol.name, symbol.length}, match->target, at);
+    else if (symbol.name)
+        PUSH(builder->kernel->relocations, (struct relocation){(uint32_t)builder->kernel->instructions.count - 1, symbol.part,
+                                                               keep_string(builder, symbol.name, symbol.length), 0});
+    if (behaviour_of(&LAST(builder->kernel->instructions))->flow == FLOW_INDIRECT) read_targets(reader, text.start);
+}
+
+static void refuse_text(struct builder *builder, struct slice text) {
+    const char *brace = memchr(text.start, '{', text.length);
+    // A DEPBAR's list is the only place where SASS itself has braces.
+    if (brace && !isdigit((unsigned char)brace[1])) {
+        kernel_give_up(builder->kernel, "line %u holds a template, which warplint never runs; expand it, and check the result", builder->line.number);
+        builder->kernel->lacks_lines = true;
+    } else {
+        report_syntax_error(builder, place_of(builder, text.start + builder->assembler.error_offset), "%s", text_string(&builder->assembler.error));
+    }
+}
+
+static void add_assembled(struct statement_reader *reader, struct slice text, const struct control_text *parts, const char *field) {
+    struct builder *builder = reader->builder;
+    struct kernel *kernel = builder->kernel;
+    struct control control = {0};
+    if (!builder->dialect->read_control(parts, &control)) {
+        report_syntax_error(builder, place_of(builder, field), "%s has no such wait mask; a control field looks like %s", builder->dialect->name,
+                            control_example(builder->dialect->notation));
+        return;
+    }
+    if (!assemble(&builder->assembler, text.start, text.length)) {
+        refuse_text(builder, text);
+        return;
+    }
+    struct match *match = &builder->assembler.match;
+    if (builder->line.remarks.length > 0) read_hidden_bits(reader, match);
+    control.reuse |= match->reuse;
+    struct instruction *instruction = add_instruction(builder, word_with_control(match->word, control));
+    instruction->control = control;
+    const struct isa_form *form = &isa_forms[instruction->form];
+    const struct isa_piece *last = form->piece_count > 0 ? form_piece(form, form->piece_count - 1U) : NULL;
+    if (last && last->kind == PIECE_HIDDEN) builder->lacks_descriptor |= piece_value(last, instruction->word) == kernel->architecture->uniform_registers;
+    add_symbols(reader, match, text);
+    if (!kernel->other_dialect) return;
+    struct control other = control;
+    if (!builder->dialect->sibling->read_control(parts, &other)) kernel->other_dialect = NULL;
+    other.reuse = control.reuse;
+    PUSH(kernel->other_controls, other);
+}
+
+static void refuse_without_control(struct builder *builder, struct slice text) {
+    const enum notation notation = builder->dialect->notation;
+    if (starts_with_mnemonic(text.start, text.length)) {
+        kernel_give_up(builder->kernel, "line %u has no %s", builder->line.number,
+                       builder->dialect == &dialect_cubit ? "control bits yet; assemble the file with cubit, and check the cubin"
+                       : notation == NOTATION_WORDS       ? "hex words, and so no control bits"
+                                                          : "control bits; give it some");
+        builder->kernel->lacks_lines = true;
+    } else if (notation == NOTATION_WORDS || notation == NOTATION_ANNOTATIONS) {
+        report_syntax_error(builder, place_of(builder, text.start), "expected an instruction, a label or a directive");
+    } else {
+        report_syntax_error(builder, place_of(builder, text.start), "expected a control field such as %s, a label or a directive", control_example(notation));
+    }
+}
+
+// Splits off what follows the operands in an annotated listing.
+static struct slice take_annotations(struct slice *text) {
+    size_t length = MIN(strcspn(text->start, "&?"), text->length);
+    const struct slice annotations = slice_from(*text, text->start + length);
+    *text = slice_trimmed((struct slice){text->start, length});
+    return annotations;
+}
+
+static struct slice take_instruction(struct slice *code) {
+    const char *end = memchr(code->start, ';', code->length);
+    const struct slice text = {code->start, end ? (size_t)(end - code->start) : code->length};
+    *code = slice_trimmed(slice_from(*code, end ? end + 1 : slice_end(*code)));
+    return slice_trimmed(text);
+}
+
+// Other versions of nvdisasm spell some modifiers differently, so there only the opcode and the registers can be compared.
+static void add_registers(struct text *list, const char *at, const char *end) {
+    for (bool first = true; at < end; at++) {
+        size_t length = 0;
+        while (at + length < end && (isalnum((unsigned char)at[length]) || at[length] == '_')) length++;
+        const size_t prefix = toupper((unsigned char)*at) == 'U';
+        const bool is_register = length > prefix + 1 && strchr("RPrp", at[prefix]) && isdigit((unsigned char)at[prefix + 1]);
+        for (size_t i = 0; (is_register || first) && i < length; i++) text_add_char(list, (char)toupper((unsigned char)at[i]));
+        first &= length == 0 || is_register;
+        at += length;
+    }
+}
+
+static bool spelling_differs_only(struct builder *builder, struct slice text) {
+    if (assemble(&builder->assembler, text.start, text.length)) return false;
+    struct text printed = {0};
+    struct text lists[2] = {0};
+    const struct kernel alone = {.instructions = {&LAST(builder->kernel->instructions), 1, 1}};
+    print_instruction(&printed, &alone, 0, NULL);
+    add_registers(&lists[0], printed.chars, printed.chars + printed.length);
+    add_registers(&lists[1], text.start, slice_end(text));
+    bool same = strcmp(text_string(&lists[0]), text_string(&lists[1])) == 0;
+    text_free(&printed);
+    text_free(&lists[0]);
+    text_free(&lists[1]);
+    return same;
+}
+
+static bool annotations_agree(struct statement_reader *reader, struct slice annotations, struct control control) {
+    struct control written;
+    if (annotations.length == 0) return true;
+    if (!pattern_find(&reader->annotations, annotations)) return false;
+    const struct control_text parts = control_parts(NOTATION_ANNOTATIONS, &reader->annotations);
+    dialect_annotated.read_control(&parts, &written);
+    written.reuse = control.reuse;
+    if (parts.stall.length + parts.yield.length == 0) written.yield = true;
+    return memcmp(&written, &control, sizeof control) == 0;
+}
+
+static void add_decoded(struct statement_reader *reader, struct slice code) {
+    struct builder *builder = reader->builder;
+    struct slice text = take_instruction(&code);
+    const struct slice annotations = take_annotations(&text);
+    const struct instruction *instruction = add_instruction(builder, (struct word){{builder->line.halves[0], builder->line.halves[1]}});
+    LAST(builder->kernel->lines).length = (uint32_t)(slice_end(annotations.length ? annotations : text) - builder->line.code.chars);
+    if (instruction->form == 0) return;
+    const struct match *match = &builder->assembler.match;
+    bool agrees = text_matches_word(&builder->assembler, text.start, text.length, instruction);
+    if (agrees) add_symbols(reader, match, text);
+    if (agrees && !instruction->control.yield) agrees = match->reuse == printed_reuse(instruction);
+    else if (!agrees) agrees = spelling_differs_only(builder, text);
+    if (!agrees || !annotations_agree(reader, annotations, instruction->control))
+        kernel_doubt(builder->kernel, "the text on line %u and its hex words disagree; only the words were checked", builder->line.number);
+}
+
+static void swap_lines(struct split_line *a, struct split_line *b) {
+    const struct split_line copy = *a;
+    *a = *b;
+    *b = copy;
+}
+
+bool complete_statement(struct statement_reader *reader) {
+    struct builder *builder = reader->builder;
+    struct split_line *line = &builder->line;
+    const bool bare = slice_trimmed((struct slice){line->code.chars, line->code.length}).length == 0;
+    if (!reader->is_waiting || (bare && line->half_count == 0 && line->source.start)) return reader->is_waiting;
+    const bool completes = bare && line->half_count == 1;
+    reader->waiting.halves[1] = line->halves[0];
+    reader->is_waiting = false;
+    swap_lines(line, &reader->waiting);
+    const struct slice code = slice_trimmed((struct slice){line->code.chars, line->code.length});
+    if (completes)
+        add_decoded(reader, code);
+    else
+        report_syntax_error(builder, place_of(builder, slice_end(code)), "the second hex word, which holds the control bits, is missing");
+    swap_lines(line, &reader->waiting);
+    return completes;
+}
+
+static void read_encoded(struct statement_reader *reader, struct slice code) {
+    struct split_line *line = &reader->builder->line;
+    if (line->half_count == 0) {
+        refuse_without_control(reader->builder, code);
+    } else if (line->half_count == 2) {
+        add_decoded(reader, code);
+    } else {
+        struct split_line copy = *line;
+        copy.code = reader->waiting.code;
+        copy.remarks = reader->waiting.remarks;
+        text_truncate(&copy.code, 0);
+        text_truncate(&copy.remarks, 0);
+        text_add_bytes(&copy.code, line->code.chars, line->code.length);
+        // A label before the instruction has been taken already.
+        memset(copy.code.chars, ' ', (size_t)(code.start - line->code.chars));
+        text_add(&copy.remarks, text_string(&line->remarks));
+        reader->waiting = copy;
+        reader->is_waiting = true;
+    }
+}
+
+struct slice read_statement(struct statement_reader *reader, struct slice code) {
+    const enum notation notation = reader->builder->dialect->notation;
+    if (notation == NOTATION_WORDS) {
+        read_encoded(reader, code);
+        return slice_from(code, slice_end(code));
+    }
+    bool found = starts_with_control(reader, code);
+    if (found) code = slice_from(code, slice_end(pattern_group(&reader->control, 0)));
+    struct slice text = take_instruction(&code);
+    if (notation == NOTATION_ANNOTATIONS) {
+        const struct slice annotations = take_annotations(&text);
+        found = annotations.length > 0 && pattern_find(&reader->control, annotations);
+        if (annotations.length > 0 && !found) {
+            report_syntax_error(reader->builder, place_of(reader->builder, annotations.start), "expected annotations such as %s", control_example(notation));
+            return code;
+        }
+    } else if (!found && starts_with_control(reader, code) && pattern_group(&reader->control, 0).length == code.length) {
+        // cubit also takes the field after the semicolon.
+        found = true;
+        code.length = 0;
+    }
+    if (found) {
+        const struct control_text parts = control_parts(notation, &reader->control);
+        add_assembled(reader, text, &parts, pattern_group(&reader->control, 0).start);
+    } else {
+        refuse_without_control(reader->builder, text);
+    }
+    return code;
+}

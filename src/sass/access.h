@@ -1,0 +1,43 @@
+// The registers that an instruction reads and writes.
+#pragma once
+
+#include "base/text.h"
+#include "sass/instruction.h"
+
+// A guard, and for each operand two halves; or the seven predicates of a set, which has two operands beside it.
+enum { MOST_ACCESSES = 1 + 2 * ISA_MOST_OPERANDS };
+
+struct access {
+    uint16_t first;
+    uint8_t count;
+    uint8_t port;
+};
+
+// Lists the reads, then the writes, and counts them in the instruction. Zero registers and PT are left out, and an
+// instruction that never runs has none. Returns false if an operand lies outside its register file.
+bool list_accesses(const struct isa_architecture *architecture, struct instruction *instruction,
+                   struct access accesses[MOST_ACCESSES]);
+
+void add_register_name(struct text *text, unsigned reg);
+
+static inline enum register_file file_of(unsigned reg) {
+    return (enum register_file)((reg >= FIRST_UR) + (reg >= FIRST_P) + (reg >= FIRST_UP));
+}
+
+static inline bool access_overlaps(struct access access, unsigned first, unsigned count) {
+    return access.first < first + count && first < access.first + access.count;
+}
+
+// Opposite guards keep two accesses apart if each thread has its own copy of the register, or if all threads agree.
+static inline bool guards_separate(unsigned a, unsigned b, unsigned reg) {
+    if (!guards_exclude(a, b)) return false;
+    return file_of(reg) == FILE_R || file_of(reg) == FILE_P || file_of(guard_register(a)) == FILE_UP;
+}
+
+// Whether an access happens some unknown time after issue. A counted instruction's results do, and its sources in
+// general registers; predicates, and for most units uniform registers, are read at issue.
+static inline bool is_late(const struct instruction *instruction, struct access access, bool is_write) {
+    if (!has_trait(instruction, TRAIT_COUNTED)) return false;
+    if (is_write || access.first < FIRST_UR) return true;
+    return access.first < FIRST_P && has_trait(instruction, TRAIT_LATE_UNIFORM);
+}

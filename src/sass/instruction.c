@@ -1,0 +1,81 @@
+#include "sass/instruction.h"
+
+#include <stddef.h>
+
+enum {
+    GUARD_BIT = 12,
+    STALL_BIT = 105,
+    KEEP_ISSUING_BIT = 109,
+    WRITE_COUNTER_BIT = 110,
+    READ_COUNTER_BIT = 113,
+    WAIT_MASK_BIT = 116,
+    REUSE_BIT = 122,
+};
+
+const struct isa_architecture *find_architecture(unsigned sm) {
+    for (unsigned i = 0; i < isa_architecture_count; i++)
+        if (isa_architectures[i].sm == sm) return &isa_architectures[i];
+    return NULL;
+}
+
+struct control control_of_word(struct word word) {
+    return (struct control){
+        .stall = (uint8_t)word_field(word, STALL_BIT, 4),
+        .yield = !word_field(word, KEEP_ISSUING_BIT, 1),
+        .write_counter = (uint8_t)word_field(word, WRITE_COUNTER_BIT, 3),
+        .read_counter = (uint8_t)word_field(word, READ_COUNTER_BIT, 3),
+        .wait_mask = (uint8_t)word_field(word, WAIT_MASK_BIT, COUNTER_COUNT),
+        .reuse = (uint8_t)word_field(word, REUSE_BIT, 4),
+    };
+}
+
+struct word word_with_control(struct word word, struct control control) {
+    word_set_field(&word, STALL_BIT, 4, control.stall);
+    word_set_field(&word, KEEP_ISSUING_BIT, 1, !control.yield);
+    word_set_field(&word, WRITE_COUNTER_BIT, 3, control.write_counter);
+    word_set_field(&word, READ_COUNTER_BIT, 3, control.read_counter);
+    word_set_field(&word, WAIT_MASK_BIT, COUNTER_COUNT, control.wait_mask);
+    word_set_field(&word, REUSE_BIT, 4, control.reuse);
+    return word;
+}
+
+static bool form_matches(const struct isa_form *form, struct word word) {
+    if ((word.half[0] & form->mask.half[0]) != form->match.half[0]) return false;
+    if ((word.half[1] & form->mask.half[1]) != form->match.half[1]) return false;
+    for (unsigned i = 0; i < form->check_count; i++)
+        if (look_up(isa_lists[form->first_check + i], word) == ISA_UNDEFINED) return false;
+    return true;
+}
+
+static uint8_t guard_of_word(struct word word, bool uniform) {
+    unsigned predicate = (unsigned)word_field(word, GUARD_BIT, 3);
+    if (uniform && predicate != GUARD_ALWAYS) predicate += FIRST_UP - FIRST_P;
+    return (uint8_t)(predicate | word_field(word, GUARD_BIT + 3, 1) * GUARD_NEGATED);
+}
+
+bool decode_instruction(const struct isa_architecture *architecture, struct word word,
+                        struct instruction *instruction) {
+    const struct isa_decoding *decoding = &isa_decodings[isa_decoders[architecture->decoder][word_opcode(word)]];
+    while (decoding->form && !form_matches(&isa_forms[decoding->form], word)) decoding++;
+    instruction->word = word;
+    instruction->form = decoding->form;
+    instruction->behaviour =
+        decoding->behaviour_lookup ? (uint16_t)look_up(decoding->behaviour_lookup, word) : decoding->behaviour;
+    instruction->control = control_of_word(word);
+    instruction->guard = guard_of_word(word, isa_forms[decoding->form].uniform_guard);
+    return decoding->form != 0;
+}
+
+int64_t piece_value(const struct isa_piece *piece, struct word word) {
+    uint64_t raw = word_gather(word, &piece->bits) ^ piece->value;
+    bool is_signed = piece->kind == PIECE_SIGNED || piece->kind == PIECE_TARGET;
+    if (is_signed && piece->bits.total > 0 && raw >> (piece->bits.total - 1)) raw |= UINT64_MAX << (piece->bits.total - 1);
+    return (int64_t)((raw << piece->shift) + (uint64_t)(int64_t)piece->bias);
+}
+
+const struct isa_piece *find_piece(const struct instruction *instruction, enum piece_kind kind) {
+    const struct isa_form *form = &isa_forms[instruction->form];
+    for (unsigned i = 0; i < form->piece_count; i++)
+        if (form_piece(form, i)->kind == kind) return form_piece(form, i);
+    return NULL;
+}

@@ -1,0 +1,91 @@
+// The one instruction form. The decoder fills it from a cubin's words, and the assembler from text, so that nothing
+// downstream knows where an instruction came from. Modifiers and operands stay in the word, and the form says where.
+#pragma once
+
+#include "sass/isa.h"
+
+enum {
+    COUNTER_COUNT = 6,
+    COUNTER_LIMIT = 63,
+    NO_COUNTER = 7,
+    LONGEST_STALL = 15,
+    LONGEST_STALL_WITHOUT_YIELD = 11,
+};
+
+// Registers of all files share one numbering.
+enum {
+    FIRST_R = 0,
+    FIRST_UR = 256,
+    FIRST_P = 352,
+    FIRST_UP = 360,
+    REGISTER_COUNT = 368,
+    PREDICATE_COUNT = 7,
+};
+
+// A guard is a predicate's offset from FIRST_P, perhaps negated.
+enum { GUARD_NEGATED = 16, GUARD_ALWAYS = 7, GUARD_NEVER = GUARD_ALWAYS | GUARD_NEGATED };
+
+// Text can say more than the bits hold, so these may be out of range.
+struct control {
+    uint8_t stall;
+    bool yield;
+    uint8_t write_counter;
+    uint8_t read_counter;
+    uint8_t wait_mask;
+    uint8_t reuse;
+};
+
+struct instruction {
+    struct word word;
+    uint32_t address;
+    uint32_t first_access;  // in the kernel's accesses: the reads, then the writes
+    uint16_t form;
+    uint16_t behaviour;
+    struct control control;
+    uint8_t guard;
+    uint8_t read_count;
+    uint8_t access_count;
+};
+
+// NULL for an architecture that is not in the tables.
+const struct isa_architecture *find_architecture(unsigned sm);
+
+// Fills in all but the address and the accesses. An unknown word gets form 0, and false is returned.
+bool decode_instruction(const struct isa_architecture *architecture, struct word word, struct instruction *instruction);
+
+struct control control_of_word(struct word word);
+struct word word_with_control(struct word word, struct control control);
+
+// The value of a register or number piece.
+int64_t piece_value(const struct isa_piece *piece, struct word word);
+// The instruction's first piece of that kind, or NULL.
+const struct isa_piece *find_piece(const struct instruction *instruction, enum piece_kind kind);
+
+static inline unsigned look_up(unsigned lookup, struct word word) {
+    return isa_entries[isa_lookups[lookup].first + word_gather(word, &isa_lookups[lookup].bits)];
+}
+
+static inline const struct isa_piece *form_piece(const struct isa_form *form, unsigned index) {
+    return &isa_pieces[isa_lists[form->first_piece + index]];
+}
+
+static inline const struct isa_behaviour *behaviour_of(const struct instruction *instruction) {
+    return &isa_behaviours[instruction->behaviour];
+}
+
+static inline bool has_trait(const struct instruction *instruction, uint32_t traits) {
+    return (behaviour_of(instruction)->traits & traits) != 0;
+}
+
+static inline const char *mnemonic_of(const struct instruction *instruction) {
+    return isa_strings + isa_forms[instruction->form].mnemonic;
+}
+
+static inline unsigned guard_register(unsigned guard) {
+    return FIRST_P + (guard & ~(unsigned)GUARD_NEGATED);
+}
+
+// No thread runs both, as long as the predicate has not changed in between.
+static inline bool guards_exclude(unsigned a, unsigned b) {
+    return (a ^ b) == GUARD_NEGATED;
+}

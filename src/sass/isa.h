@@ -1,0 +1,215 @@
+// The constant tables that src/tablegen makes from isa/. They refer to each other by index, so that they need no
+// relocation when the program starts.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    INSTRUCTION_BYTES = 16,
+    ISA_OPCODES = 1 << 13,
+    ISA_MOST_RUNS = 9,
+    ISA_MOST_OPERANDS = 12,
+    // An entry of a lookup for bits that mean nothing.
+    ISA_UNDEFINED = 0xffff,
+    PORTS_PER_FILE = 64,
+    CLASS_EXTERNAL = 0,
+    PORT_COUNT = 4 * PORTS_PER_FILE,
+};
+
+struct word {
+    uint64_t half[2];
+};
+
+// Bits gathered from a word, lowest first. No run crosses the middle of the word.
+struct isa_bits {
+    uint8_t run_count;
+    uint8_t total;
+    struct {
+        uint8_t low;
+        uint8_t count;
+    } runs[ISA_MOST_RUNS];
+};
+
+// A function of some bits: isa_entries[first + their value]. Lookup 0 is no lookup.
+struct isa_lookup {
+    struct isa_bits bits;
+    uint32_t first;
+};
+
+enum register_file { FILE_R, FILE_UR, FILE_P, FILE_UP, FILE_COUNT };
+
+// Where a value enters or leaves an instruction. A class and a role make a port, and latencies are between ports.
+enum role {
+    ROLE_DATA,
+    ROLE_LOW,      // the first register of a pair whose halves have different latencies
+    ROLE_HIGH,     // and the second
+    ROLE_ADDEND,   // the accumulator that a matrix operation reads
+    ROLE_ADDRESS,  // a uniform register in brackets
+    ROLE_GUARD,
+    ROLE_COUNT,
+};
+
+struct isa_operand {
+    uint8_t position;
+    uint8_t mask;  // which is also the number of the zero register
+    uint8_t inverted;
+    uint8_t bias;
+    uint8_t file;
+    uint8_t role;
+    uint8_t width;
+    uint16_t width_lookup;
+    bool is_predicate_set;
+    // For a number that is not one run of bits, which has position 0: its piece. For PR and UPR: the piece whose number
+    // selects the predicates, or ISA_UNDEFINED where a register does.
+    uint16_t piece;
+};
+
+enum piece_kind {
+    PIECE_TEXT,       // isa_strings + index
+    PIECE_CHOICE,     // lookup `index` gives the string
+    PIECE_SEPARATOR,  // `index` is a character, printed only between two things
+    PIECE_OPTIONAL,   // the next `index` pieces are left out when the bits equal `value`
+    PIECE_REUSE,      // `.reuse` if one of the flags in `index` is set
+    PIECE_REGISTER,   // `index` is the file
+    PIECE_HIDDEN,     // a uniform register that nvdisasm does not print
+    PIECE_BARRIER,
+    PIECE_COUNTER,
+    PIECE_UNSIGNED,
+    PIECE_SIGNED,
+    PIECE_TARGET,  // bytes from the next instruction
+    PIECE_FLOAT,   // `index` is the format
+};
+
+enum float_format { FLOAT_F16, FLOAT_BF16, FLOAT_F32, FLOAT_F64_HIGH };
+
+// One step of printing or parsing. A number is ((bits ^ value) << shift) + bias.
+struct isa_piece {
+    uint8_t kind;
+    uint8_t shift;
+    uint16_t index;
+    int32_t bias;
+    uint64_t value;
+    struct isa_bits bits;
+};
+
+// One opcode with one arrangement of operands. Form 0 stands for a word that could not be decoded.
+struct isa_form {
+    struct word mask;
+    struct word match;
+    uint32_t first_piece;    // in isa_lists
+    uint32_t first_check;    // in isa_lists: lookups that must be defined
+    uint32_t first_operand;  // in isa_operands
+    uint16_t mnemonic;       // in isa_strings
+    uint8_t piece_count;
+    uint8_t check_count;
+    uint8_t read_count;  // the operands that are read come first
+    uint8_t operand_count;
+    uint8_t reuse_flags;  // those that belong to a register operand
+    bool uniform_guard;
+};
+
+enum flow { FLOW_NEXT, FLOW_BRANCH, FLOW_INDIRECT, FLOW_CALL, FLOW_RETURN, FLOW_EXIT };
+
+// isa/opcodes.isa describes each trait under its lower-case name.
+#define ISA_TRAITS(X)                                                                                              \
+    X(COUNTED) X(SPLIT_PAIRS) X(ACCUMULATES) X(LATE_UNIFORM) X(CONDITIONAL) X(ABSOLUTE) X(DEPBAR) X(SIGNALS)       \
+    X(ASYNC) X(COMMITS) X(ARRIVE) X(ASYNC_WAIT) X(TENSOR_LOAD) X(RELEASES) X(DRAINS) X(ALIASED)
+
+#define ISA_TRAIT_BIT(name) TRAIT_BIT_##name,
+#define ISA_TRAIT_MASK(name) TRAIT_##name = 1 << TRAIT_BIT_##name,
+enum { ISA_TRAITS(ISA_TRAIT_BIT) TRAIT_COUNT };
+enum trait { ISA_TRAITS(ISA_TRAIT_MASK) };
+
+// What an opcode does with these modifiers on this architecture. Queues are bits; none means "in no order".
+struct isa_behaviour {
+    uint32_t traits;
+    uint16_t read_queue;
+    uint16_t write_queue;
+    // Earlier operations of these queues have read their sources before this one has, or has finished.
+    uint16_t follows_reads;
+    // And those of these have written their results before this one writes.
+    uint16_t follows_writes;
+    uint8_t latency_class;
+    uint8_t flow;
+    uint8_t minimum_stall;
+};
+
+struct isa_decoding {
+    uint16_t form;  // 0 ends an opcode's list
+    uint16_t behaviour;
+    uint16_t behaviour_lookup;
+};
+
+enum dependence { DEPENDENCE_RAW, DEPENDENCE_WAW, DEPENDENCE_WAR, DEPENDENCE_COUNT };
+
+struct isa_latencies {
+    // The cycles from the earlier port to the later one, which is of the same file. 0 and 1 are both no constraint.
+    uint8_t cycles[DEPENDENCE_COUNT][PORT_COUNT][PORTS_PER_FILE];
+    // The most cycles that any later port needs after a write, and after a read.
+    uint8_t after_write[PORT_COUNT];
+    uint8_t after_read[PORT_COUNT];
+    uint8_t longest;
+};
+
+struct isa_architecture {
+    uint16_t sm;
+    uint8_t uniform_registers;
+    uint8_t decoder;    // in isa_decoders
+    uint8_t latencies;  // in isa_latencies
+};
+
+extern const char isa_strings[];
+extern const uint16_t isa_entries[];
+extern const uint16_t isa_lists[];
+extern const struct isa_lookup isa_lookups[];
+extern const struct isa_piece isa_pieces[];
+extern const struct isa_operand isa_operands[];
+extern const struct isa_form isa_forms[];
+extern const struct isa_behaviour isa_behaviours[];
+extern const struct isa_decoding isa_decodings[];
+// For each opcode, where its list starts in isa_decodings.
+extern const uint16_t isa_decoders[][ISA_OPCODES];
+extern const struct isa_latencies isa_latencies[];
+extern const struct isa_architecture isa_architectures[];
+extern const unsigned isa_architecture_count;
+// By latency class. Class 0 is whatever lies beyond a call or return that leaves the kernel's section.
+extern const uint8_t isa_ports[][FILE_COUNT][ROLE_COUNT];
+extern const unsigned isa_class_count;
+// In isa_strings, as latencies.isa spells them.
+extern const uint16_t isa_port_names[PORT_COUNT];
+
+// The opcodes with one mnemonic, sorted by it, for the assembler.
+struct isa_mnemonic {
+    uint16_t name;
+    uint16_t opcode_count;
+    uint32_t first_opcode;  // in isa_lists
+};
+extern const struct isa_mnemonic isa_mnemonics[];
+extern const unsigned isa_mnemonic_count;
+
+static inline uint64_t word_field(struct word word, unsigned low, unsigned count) {
+    return ((low < 64 ? word.half[0] : word.half[1]) >> low % 64) & (UINT64_MAX >> (64 - count));
+}
+
+static inline void word_set_field(struct word *word, unsigned low, unsigned count, uint64_t value) {
+    uint64_t mask = UINT64_MAX >> (64 - count) << low % 64;
+    word->half[low / 64] = (word->half[low / 64] & ~mask) | (value << low % 64 & mask);
+}
+
+static inline uint64_t word_gather(struct word word, const struct isa_bits *bits) {
+    uint64_t value = 0;
+    for (unsigned i = 0, filled = 0; i < bits->run_count; filled += bits->runs[i++].count)
+        value |= word_field(word, bits->runs[i].low, bits->runs[i].count) << filled;
+    return value;
+}
+
+static inline void word_scatter(struct word *word, const struct isa_bits *bits, uint64_t value) {
+    for (unsigned i = 0, used = 0; i < bits->run_count; used += bits->runs[i++].count)
+        word_set_field(word, bits->runs[i].low, bits->runs[i].count, value >> used);
+}
+
+// Bit 91 selects the forms with a uniform register, and counts as the opcode's top bit.
+static inline unsigned word_opcode(struct word word) {
+    return (unsigned)(word_field(word, 0, 12) | word_field(word, 91, 1) << 12);
+}

@@ -1,0 +1,106 @@
+// The code of one section: a kernel, or a device function that was compiled separately.
+#pragma once
+
+#include "base/memory.h"
+#include "sass/access.h"
+
+#define NO_INSTRUCTION UINT32_MAX
+
+enum { MOST_INSTRUCTIONS = 1 << 23 };
+
+// A GPU as a file names it, such as sm_90a. It need not be one that the tables know.
+struct target {
+    unsigned sm;
+    char suffix;
+};
+
+// One possible destination of an indirect branch.
+struct jump {
+    uint32_t from;
+    uint32_t to;
+};
+
+enum symbol_part { SYMBOL_WHOLE, SYMBOL_LOW, SYMBOL_HIGH };
+
+// An operand that the linker or the loader fills in. A branch or call with one leaves the section.
+struct relocation {
+    uint32_t instruction;
+    enum symbol_part part;
+    const char *symbol;
+    int64_t addend;
+};
+
+// Where an instruction stands in a text input.
+struct source_line {
+    uint32_t number;
+    uint32_t length;
+    const char *text;
+    bool shows_control;  // not if the bits are only in hex words
+};
+
+// What the author of a text input calls a register.
+struct register_name {
+    uint16_t reg;
+    const char *text;
+};
+
+struct suppression {
+    const char *rule;
+    uint32_t instruction;  // or NO_INSTRUCTION for the whole kernel
+    struct source_line line;
+    bool used;
+};
+
+// Strings belong to the input. The arrays are reused from kernel to kernel.
+struct kernel {
+    const char *name;
+    struct target target;
+    const struct isa_architecture *architecture;
+    bool is_text;
+    bool lacks_lines;  // some of the text could not be read, so what is here is not the kernel
+    uint32_t traits;  // of all its instructions together
+    size_t unread_slots;  // the instructions of code that was not decoded
+    ARRAY(struct instruction) instructions;
+    ARRAY(struct access) accesses;
+    ARRAY(struct jump) jumps;              // sorted by `from`
+    ARRAY(struct relocation) relocations;  // sorted by instruction
+    ARRAY(struct source_line) lines;       // one for each instruction of a text input
+    ARRAY(struct register_name) register_names;
+    ARRAY(struct suppression) suppressions;
+    // How a sibling dialect would read each control field of a text input.
+    const char *other_dialect;
+    ARRAY(struct control) other_controls;
+    // Why the kernel can be analysed, and yet not be called clean.
+    struct text doubt;
+    // Why the kernel cannot be checked; empty if it can.
+    struct text unchecked;
+};
+
+void kernel_start(struct kernel *kernel, const char *name);
+void kernel_set_target(struct kernel *kernel, struct target target);
+// Decodes a word and lists its accesses. The first word that cannot be decoded makes the kernel unchecked.
+void kernel_add(struct kernel *kernel, struct word word, uint32_t address);
+void kernel_finish(struct kernel *kernel);
+void kernel_free(struct kernel *kernel);
+
+// These keep the first reason, and return false.
+bool keep_first_reason(struct text *reason, const char *format, ...) PRINTF_LIKE(2);
+#define kernel_give_up(kernel, ...) keep_first_reason(&(kernel)->unchecked, __VA_ARGS__)
+#define kernel_doubt(kernel, ...) keep_first_reason(&(kernel)->doubt, __VA_ARGS__)
+
+// The instruction that a relative branch, call or BSSY names, or NO_INSTRUCTION if there is none in this kernel.
+uint32_t kernel_target(const struct kernel *kernel, uint32_t index);
+const struct relocation *kernel_relocation(const struct kernel *kernel, uint32_t index);
+// The first of an indirect branch's jumps, with their number in `count`.
+const struct jump *kernel_jumps(const struct kernel *kernel, uint32_t index, size_t *count);
+
+// "line 12" in text and "0x00b0" in a binary.
+void add_position(struct text *text, const struct kernel *kernel, uint32_t index);
+
+// Accepts sm_90a, and the spellings SM90a, sm90 and 90. Returns the characters used, or 0.
+size_t parse_target(const char *string, struct target *target);
+void add_target(struct text *text, struct target target);
+
+static inline const struct access *accesses_of(const struct kernel *kernel, const struct instruction *instruction) {
+    return kernel->accesses.items + instruction->first_access;
+}

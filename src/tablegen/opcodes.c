@@ -1,0 +1,261 @@
+// opcodes.isa: its rules are applied to every form on every architecture, for each value of the modifier bits that
+// they mention. The result is the decoder's table.
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tablegen/tables.h"
+
+enum { MOST_QUEUES = 16, LARGEST_LOOKUP_BITS = 14 };
+
+struct resolver {
+    struct tables *tables;
+    struct reader where;
+    const struct form *form;
+    const char *mnemonic;
+    uint32_t architecture;
+};
+
+static unsigned name_index(char ***names, size_t *count, size_t *capacity, const char *name) {
+    for (unsigned i = 0; i < *count; i++)
+        if (strcmp((*names)[i], name) == 0) return i;
+    *names = grow_array(*names, capacity, *count + 1, sizeof **names);
+    (*names)[*count] = copy_text(name, strlen(name));
+    *capacity = *count + 1;
+    return (unsigned)(*count)++;
+}
+
+#define NAME_INDEX(array, name) name_index(&(array).items, &(array).count, &(array).capacity, name)
+
+static uint16_t queue_set(struct resolver *resolver, char *names) {
+    uint16_t set = 0;
+    for (char *name = strsep(&names, ","); name; name = strsep(&names, ",")) {
+        if (strcmp(name, "none") == 0) continue;
+        unsigned queue = NAME_INDEX(resolver->tables->queues, name);
+        if (queue >= MOST_QUEUES) reader_fail(&resolver->where, "too many queues");
+        set |= (uint16_t)(1U << queue);
+    }
+    return set;
+}
+
+static uint32_t trait_named(const struct resolver *resolver, char *name) {
+#define TRAIT_NAME(name) #name,
+    static const char *const names[] = {ISA_TRAITS(TRAIT_NAME)};
+    for (char *at = name; *at; at++) *at = (char)(*at == '-' ? '_' : toupper((unsigned char)*at));
+    for (unsigned i = 0; i < TRAIT_COUNT; i++)
+        if (strcmp(names[i], name) == 0) return 1U << i;
+    reader_fail(&resolver->where, "unknown property %s", name);
+}
+
+static uint8_t flow_named(const struct resolver *resolver, const char *name) {
+    static const char *const names[] = {"next", "branch", "indirect", "call", "return", "exit"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(names[i], name) == 0) return (uint8_t)i;
+    reader_fail(&resolver->where, "unknown flow %s", name);
+}
+
+static void apply_properties(struct resolver *resolver, const struct opcode_rule *rule, struct isa_behaviour *result) {
+    char *copy = copy_text(rule->properties, strlen(rule->properties));
+    struct reader *line = &resolver->where;
+    line->number = rule->line;
+    for (line->at = copy; *(line->at += strspn(line->at, " "));) {
+        if (reader_accept(line, "class="))
+            result->latency_class = (uint8_t)NAME_INDEX(resolver->tables->classes, reader_expect_word(line));
+        else if (reader_accept(line, "reads="))
+            result->follows_reads = result->read_queue = queue_set(resolver, reader_expect_word(line));
+        else if (reader_accept(line, "writes="))
+            result->follows_writes = result->write_queue = queue_set(resolver, reader_expect_word(line));
+        else if (reader_accept(line, "follows-reads="))
+            result->follows_reads |= queue_set(resolver, reader_expect_word(line));
+        else if (reader_accept(line, "follows-writes="))
+            result->follows_writes |= queue_set(resolver, reader_expect_word(line));
+        else if (reader_accept(line, "flow="))
+            result->flow = flow_named(resolver, reader_expect_word(line));
+        else if (reader_accept(line, "stall="))
+            result->minimum_stall = (uint8_t)reader_number(line, 0, 15);
+        else if (reader_accept(line, "no-"))
+            result->traits &= ~trait_named(resolver, reader_expect_word(line));
+        else
+            result->traits |= trait_named(resolver, reader_expect_word(line));
+    }
+    if (resolver->tables->classes.count > PORTS_PER_FILE) reader_fail(line, "too many classes");
+    free(copy);
+}
+
+static const struct isa_piece *piece_of(const struct resolver *resolver, unsigned index) {
+    const struct tables *tables = resolver->tables;
+    return &TABLE(tables, pieces, struct isa_piece)[TABLE(tables, lists, uint16_t)[resolver->form->facts.first_piece + index]];
+}
+
+static const char *piece_text(const struct resolver *resolver, const struct isa_piece *piece, struct word word) {
+    unsigned string = piece->kind == PIECE_CHOICE ? tables_look_up(resolver->tables, piece->index, word) : piece->index;
+    bool has_text = (piece->kind == PIECE_CHOICE || piece->kind == PIECE_TEXT) && string != ISA_UNDEFINED;
+    return has_text ? TABLE(resolver->tables, strings, char) + string : "";
+}
+
+static bool has_token(const char *text, const char *token, size_t length) {
+    for (const char *at = text; *at; at += strcspn(at, ".")) {
+        at += *at == '.';
+        if (strcspn(at, ".") == length && strncmp(at, token, length) == 0) return true;
+    }
+    return false;
+}
+
+// Whether a rule may apply to the form, and in `tokens` the modifiers that it asks for, each after a dot.
+static bool concerns_form(const struct resolver *resolver, const struct opcode_rule *rule, const char **tokens) {
+    size_t length = strcspn(rule->pattern, ".");
+    *tokens = rule->pattern + length;
+    if (!(rule->architectures & resolver->architecture)) return false;
+    return rule->pattern[0] == '@' ||
+           (length == strlen(resolver->mnemonic) && strncmp(rule->pattern, resolver->mnemonic, length) == 0);
+}
+
+static bool form_has_token(const struct resolver *resolver, const char *token, size_t length, struct word word) {
+    if (length == 2 && strncmp(token, "UP", 2) == 0) return resolver->form->facts.uniform_guard;
+    for (unsigned i = 0; i < resolver->form->facts.piece_count; i++)
+        if (has_token(piece_text(resolver, piece_of(resolver, i), word), token, length)) return true;
+    return false;
+}
+
+static void allocate_port(struct tables *tables, unsigned class, unsigned file, unsigned role) {
+    static const char *const files[] = {"R", "UR", "P", "UP"};
+    static const char *const roles[] = {"", ".low", ".high", ".addend", ".address", ""};
+    struct text name = {0};
+    text_format(&name, "%s:%s%s", files[file], role == ROLE_GUARD ? "guard" : tables->classes.items[class], roles[role]);
+    uint16_t string = intern_string(tables, name.chars);
+    text_free(&name);
+    unsigned port = file * PORTS_PER_FILE;
+    const unsigned end = port + tables->port_count[file];
+    while (port < end && tables->port_names[port] != string) port++;
+    if (port == end && tables->port_count[file]++ == PORTS_PER_FILE) abort();
+    tables->port_names[port] = string;
+    tables->ports[class][file][role] = (uint8_t)port;
+}
+
+static void allocate_ports(const struct resolver *resolver, const struct isa_behaviour *behaviour) {
+    struct tables *tables = resolver->tables;
+    const unsigned class = behaviour->latency_class;
+    allocate_port(tables, class, FILE_P, ROLE_GUARD);
+    allocate_port(tables, class, FILE_UP, ROLE_GUARD);
+    for (unsigned i = 0; i < resolver->form->facts.operand_count; i++) {
+        const struct isa_operand *operand = &TABLE(tables, operands, struct isa_operand)[resolver->form->facts.first_operand + i];
+        bool plain = operand->role == ROLE_ADDEND && !(behaviour->traits & TRAIT_ACCUMULATES);
+        unsigned role = plain ? ROLE_DATA : operand->role;
+        allocate_port(tables, class, operand->file, role);
+        tables->ports[class][operand->file][operand->role] = tables->ports[class][operand->file][role];
+        if (behaviour->traits & TRAIT_SPLIT_PAIRS && operand->file <= FILE_UR) {
+            allocate_port(tables, class, operand->file, ROLE_LOW);
+            allocate_port(tables, class, operand->file, ROLE_HIGH);
+        }
+    }
+}
+
+static uint16_t resolve_behaviour(struct resolver *resolver, struct word word) {
+    struct tables *tables = resolver->tables;
+    struct isa_behaviour behaviour;
+    memset(&behaviour, 0, sizeof behaviour);
+    FOR_EACH (struct opcode_rule, rule, tables->rules) {
+        const char *tokens = NULL;
+        bool applies = concerns_form(resolver, rule, &tokens);
+        if (applies && rule->pattern[0] == '@') applies = strcmp(rule->pattern + 1, tables->classes.items[behaviour.latency_class]) == 0;
+        for (; applies && *tokens; tokens += 1 + strcspn(tokens + 1, "."))
+            applies = form_has_token(resolver, tokens + 1, strcspn(tokens + 1, "."), word);
+        if (applies) apply_properties(resolver, rule, &behaviour);
+        rule->used |= applies;
+    }
+    if (behaviour.latency_class == CLASS_EXTERNAL)
+        reader_fail(&resolver->where, "%s, on line %u of forms.isa, has no class", resolver->mnemonic, resolver->form->line);
+    allocate_ports(resolver, &behaviour);
+    return (uint16_t)intern(&tables->behaviours, &behaviour, sizeof behaviour, sizeof behaviour);
+}
+
+static bool choice_is_mentioned(const struct resolver *resolver, const struct isa_piece *piece) {
+    FOR_EACH (struct opcode_rule, rule, resolver->tables->rules) {
+        const char *tokens = NULL;
+        if (!concerns_form(resolver, rule, &tokens)) continue;
+        for (; *tokens; tokens += 1 + strcspn(tokens + 1, ".")) {
+            for (uint64_t key = 0; key >> piece->bits.total == 0; key++) {
+                struct word word = {0};
+                word_scatter(&word, &piece->bits, key);
+                if (has_token(piece_text(resolver, piece, word), tokens + 1, strcspn(tokens + 1, "."))) return true;
+            }
+        }
+    }
+    return false;
+}
+
+static void resolve_form(struct resolver *resolver, struct isa_decoding *decoding) {
+    struct word mentioned = {0};
+    for (unsigned i = 0; i < resolver->form->facts.piece_count; i++) {
+        const struct isa_piece *piece = piece_of(resolver, i);
+        if (piece->kind == PIECE_CHOICE && choice_is_mentioned(resolver, piece))
+            word_scatter(&mentioned, &piece->bits, UINT64_MAX);
+    }
+    const struct isa_bits bits = bits_of_mask(mentioned);
+    if (bits.total > LARGEST_LOOKUP_BITS) reader_fail(&resolver->where, "%s depends on too many bits", resolver->mnemonic);
+    uint16_t *entries = allocate_zeroed((size_t)1 << bits.total, sizeof *entries);
+    bool varies = false;
+    for (uint64_t key = 0; key >> bits.total == 0; key++) {
+        struct word word = {0};
+        word_scatter(&word, &bits, key);
+        entries[key] = resolve_behaviour(resolver, word);
+        varies |= entries[key] != entries[0];
+    }
+    decoding->behaviour = entries[0];
+    decoding->behaviour_lookup = varies ? intern_lookup(resolver->tables, bits, entries) : 0;
+    free(entries);
+}
+
+static void build_decoder(struct resolver *resolver, unsigned index) {
+    struct tables *tables = resolver->tables;
+    uint32_t encodings = 0;
+    for (unsigned i = 0; i < tables->architectures.count; i++)
+        if (strcmp(tables->architectures.items[i].name, tables->architectures.items[index].forms) == 0) encodings = 1U << i;
+    resolver->architecture = 1U << index;
+    tables->architectures.items[index].facts.decoder = (uint8_t)index;
+    ARRAY(struct isa_decoding) list = {0};
+    for (unsigned opcode = 0; opcode < ISA_OPCODES; opcode++) {
+        list.count = 0;
+        FOR_EACH (struct form, form, tables->forms) {
+            if (form->opcode != opcode || !(form->architectures & encodings)) continue;
+            char *mnemonic = copy_text(TABLE(tables, strings, char) + form->facts.mnemonic,
+                                       strlen(TABLE(tables, strings, char) + form->facts.mnemonic));
+            resolver->form = form;
+            resolver->mnemonic = mnemonic;
+            PUSH(list, (struct isa_decoding){.form = (uint16_t)(form - tables->forms.items)});
+            resolve_form(resolver, &LAST(list));
+            free(mnemonic);
+        }
+        PUSH(list, (struct isa_decoding){0});
+        size_t first = intern(&tables->decodings, list.items, list.count * sizeof *list.items, sizeof *list.items);
+        PUSH(tables->decoders, (uint16_t)first);
+    }
+    free(list.items);
+}
+
+static void read_rules(struct tables *tables, struct reader *reader) {
+    uint32_t architectures = starts_with(reader->at, "sm_") ? read_architecture_set(tables, reader) : UINT32_MAX;
+    char *properties = strchr(reader->at, ':');
+    if (!properties) reader_fail(reader, "expected a colon between the opcodes and their properties");
+    *properties++ = '\0';
+    for (const char *pattern = reader_word(reader); pattern; pattern = reader_word(reader))
+        PUSH(tables->rules, (struct opcode_rule){architectures, copy_text(pattern, strlen(pattern)),
+                                                 copy_text(properties, strlen(properties)), reader->number, false});
+}
+
+void read_opcodes(struct tables *tables) {
+    struct resolver resolver = {.tables = tables};
+    for (reader_open(&resolver.where, tables->folder, "opcodes.isa"); reader_next_line(&resolver.where);)
+        read_rules(tables, &resolver.where);
+    struct isa_behaviour unknown;
+    memset(&unknown, 0, sizeof unknown);
+    intern(&tables->behaviours, &unknown, sizeof unknown, sizeof unknown);
+    NAME_INDEX(tables->classes, "external");
+    for (unsigned file = 0; file < FILE_COUNT; file++) allocate_port(tables, CLASS_EXTERNAL, file, ROLE_DATA);
+    allocate_port(tables, CLASS_EXTERNAL, FILE_P, ROLE_GUARD);
+    for (unsigned i = 0; i < tables->architectures.count; i++) build_decoder(&resolver, i);
+    FOR_EACH (struct opcode_rule, rule, tables->rules) {
+        resolver.where.number = rule->line;
+        if (!rule->used) reader_fail(&resolver.where, "%s matches no instruction", rule->pattern);
+    }
+}

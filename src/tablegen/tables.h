@@ -1,0 +1,96 @@
+// The build-time program that validates isa/*.isa and writes them as the C tables of sass/isa.h.
+#pragma once
+
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "sass/isa.h"
+
+// A table file, a line at a time. Comments and blank lines are skipped.
+struct reader {
+    FILE *file;
+    struct text path;
+    unsigned number;
+    char *buffer;
+    size_t capacity;
+    char *at;
+};
+
+void reader_open(struct reader *reader, const char *folder, const char *name);
+// Closes the file at its end.
+bool reader_next_line(struct reader *reader);
+// Cuts off the next blank-separated word; NULL at the end of the line.
+char *reader_word(struct reader *reader);
+char *reader_expect_word(struct reader *reader);
+bool reader_accept(struct reader *reader, const char *text);
+void reader_expect(struct reader *reader, const char *text);
+int64_t reader_number(struct reader *reader, int64_t lowest, int64_t highest);
+_Noreturn void reader_fail(const struct reader *reader, const char *format, ...) PRINTF_LIKE(2);
+
+// Distinct blobs in order of arrival, each found by its contents. Padding inside a blob must be zero.
+struct blob_set {
+    ARRAY(char) bytes;
+    ARRAY(struct blob {
+        size_t offset;
+        size_t size;
+    })
+    blobs;
+};
+
+// Returns the blob's offset in units of `unit` bytes.
+size_t intern(struct blob_set *set, const void *blob, size_t size, size_t unit);
+
+struct architecture {
+    char name[8];
+    char forms[8];
+    char latencies[8];
+    struct isa_architecture facts;
+};
+
+struct form {
+    struct isa_form facts;
+    unsigned opcode;
+    uint32_t architectures;  // bits, by index
+    unsigned line;
+};
+
+// A line of opcodes.isa with one of its patterns.
+struct opcode_rule {
+    uint32_t architectures;
+    char *pattern;
+    char *properties;
+    unsigned line;
+    bool used;
+};
+
+struct tables {
+    const char *folder;
+    ARRAY(struct architecture) architectures;
+    ARRAY(struct form) forms;
+    ARRAY(struct opcode_rule) rules;
+    ARRAY(char *) classes;
+    ARRAY(char *) queues;
+    ARRAY(struct isa_latencies) latencies;
+    ARRAY(uint16_t) decoders;
+    struct blob_set strings, entries, lists, lookups, pieces, operands, behaviours, decodings;
+    uint8_t ports[PORTS_PER_FILE][FILE_COUNT][ROLE_COUNT];
+    uint16_t port_names[PORT_COUNT];
+    unsigned port_count[FILE_COUNT];
+};
+
+#define TABLE(tables, name, type) ((const type *)(const void *)(tables)->name.bytes.items)
+
+uint16_t intern_string(struct tables *tables, const char *string);
+uint16_t intern_lookup(struct tables *tables, struct isa_bits bits, const uint16_t *entries);
+unsigned tables_look_up(const struct tables *tables, unsigned lookup, struct word word);
+struct isa_bits bits_of_mask(struct word mask);
+struct word mask_of_bits(const struct isa_bits *bits);
+
+void read_architectures(struct tables *tables);
+// Takes a list such as sm_70,sm_80-sm_89 off the line.
+uint32_t read_architecture_set(const struct tables *tables, struct reader *reader);
+void read_forms(struct tables *tables);
+void read_opcodes(struct tables *tables);
+void read_latencies(struct tables *tables);
+void write_tables(struct tables *tables, FILE *output);

@@ -1,0 +1,144 @@
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tablegen/tables.h"
+
+#define TABLE_SIZE(tables, name, type) ((tables)->name.bytes.count / sizeof(type))
+
+// Writes one element for each blob of a set, from `item`.
+#define WRITE_TABLE(output, tables, name, type, ...)                    \
+    do {                                                                \
+        fputs("const " #type " isa_" #name "[] = {\n", output);         \
+        for (size_t i = 0; i < TABLE_SIZE(tables, name, type); i++) {   \
+            const type *item = &TABLE(tables, name, type)[i];           \
+            __VA_ARGS__;                                                \
+            fputs(",\n", output);                                       \
+        }                                                               \
+        fputs("};\n", output);                                          \
+    } while (0)
+
+static void write_bits(FILE *output, const struct isa_bits *bits) {
+    fprintf(output, ".bits = {%u, %u, {", bits->run_count, bits->total);
+    for (unsigned i = 0; i < MAX(bits->run_count, 1U); i++) fprintf(output, "{%u, %u},", bits->runs[i].low, bits->runs[i].count);
+    fputs("}}}", output);
+}
+
+// As a string, which compiles far faster than a list of numbers.
+static void write_bytes(FILE *output, const uint8_t *bytes, size_t count) {
+    while (count > 0 && bytes[count - 1] == 0) count--;
+    fputc('"', output);
+    for (size_t i = 0; i < count; i++) fprintf(output, "\\%o", bytes[i]);
+    fputs("\",\n", output);
+}
+
+static void write_syntax(const struct tables *tables, FILE *output) {
+    WRITE_TABLE(output, tables, strings, char, fprintf(output, "%d", *item));
+    WRITE_TABLE(output, tables, entries, uint16_t, fprintf(output, "%u", *item));
+    WRITE_TABLE(output, tables, lists, uint16_t, fprintf(output, "%u", *item));
+    WRITE_TABLE(output, tables, lookups, struct isa_lookup, fprintf(output, "{.first = %u, ", item->first),
+                write_bits(output, &item->bits));
+    WRITE_TABLE(output, tables, pieces, struct isa_piece,
+                fprintf(output, "{%u, %u, %u, %d, %" PRIu64 "U, ", item->kind, item->shift, item->index, item->bias, item->value),
+                write_bits(output, &item->bits));
+}
+
+static void write_forms(const struct tables *tables, FILE *output) {
+    WRITE_TABLE(output, tables, operands, struct isa_operand,
+                fprintf(output, "{%u, %u, %u, %u, %u, %u, %u, %u, %d, %u}", item->position, item->mask, item->inverted,
+                        item->bias, item->file, item->role, item->width, item->width_lookup, item->is_predicate_set,
+                        item->piece));
+    fputs("const struct isa_form isa_forms[] = {\n", output);
+    FOR_EACH (struct form, form, tables->forms) {
+        const struct isa_form *item = &form->facts;
+        fprintf(output, "{{{%#" PRIx64 ", %#" PRIx64 "}}, {{%#" PRIx64 ", %#" PRIx64 "}}, ", item->mask.half[0],
+                item->mask.half[1], item->match.half[0], item->match.half[1]);
+        fprintf(output, "%u, %u, %u, %u, %u, %u, %u, %u, %u, %d},\n", item->first_piece, item->first_check,
+                item->first_operand, item->mnemonic, item->piece_count, item->check_count, item->read_count,
+                item->operand_count, item->reuse_flags, item->uniform_guard);
+    }
+    fputs("};\n", output);
+}
+
+static void write_decoders(const struct tables *tables, FILE *output) {
+    WRITE_TABLE(output, tables, behaviours, struct isa_behaviour,
+                fprintf(output, "{%u, %u, %u, %u, %u, %u, %u, %u}", item->traits, item->read_queue, item->write_queue,
+                        item->follows_reads, item->follows_writes, item->latency_class, item->flow, item->minimum_stall));
+    WRITE_TABLE(output, tables, decodings, struct isa_decoding,
+                fprintf(output, "{%u, %u, %u}", item->form, item->behaviour, item->behaviour_lookup));
+    fputs("const uint16_t isa_decoders[][ISA_OPCODES] = {\n", output);
+    for (size_t i = 0; i < tables->decoders.count; i++)
+        if (tables->decoders.items[i])
+            fprintf(output, "[%zu][%zu] = %u,\n", i / ISA_OPCODES, i % ISA_OPCODES, tables->decoders.items[i]);
+    fputs("};\nconst struct isa_architecture isa_architectures[] = {\n", output);
+    FOR_EACH (struct architecture, item, tables->architectures)
+        fprintf(output, "{%u, %u, %u, %u},\n", item->facts.sm, item->facts.uniform_registers, item->facts.decoder,
+                item->facts.latencies);
+    fprintf(output, "};\nconst unsigned isa_architecture_count = %zu;\n", tables->architectures.count);
+}
+
+static void write_ports(const struct tables *tables, FILE *output) {
+    fputs("const uint8_t isa_ports[][FILE_COUNT][ROLE_COUNT] = {\n", output);
+    for (size_t class = 0; class < tables->classes.count; class++) {
+        fputs("{", output);
+        for (unsigned file = 0; file < FILE_COUNT; file++) write_bytes(output, tables->ports[class][file], ROLE_COUNT);
+        fputs("},\n", output);
+    }
+    fprintf(output, "};\nconst unsigned isa_class_count = %zu;\n", tables->classes.count);
+    fputs("const uint16_t isa_port_names[] = {\n", output);
+    for (unsigned port = 0; port < PORT_COUNT; port++) fprintf(output, "%u,\n", tables->port_names[port]);
+    fputs("};\n", output);
+}
+
+static void write_latencies(const struct tables *tables, FILE *output) {
+    fputs("const struct isa_latencies isa_latencies[] = {\n", output);
+    FOR_EACH (struct isa_latencies, item, tables->latencies) {
+        fputs("{{", output);
+        for (unsigned dependence = 0; dependence < DEPENDENCE_COUNT; dependence++) {
+            fputs("{", output);
+            for (unsigned port = 0; port < PORT_COUNT; port++) write_bytes(output, item->cycles[dependence][port], PORTS_PER_FILE);
+            fputs("},", output);
+        }
+        fputs("},", output);
+        write_bytes(output, item->after_write, PORT_COUNT);
+        write_bytes(output, item->after_read, PORT_COUNT);
+        fprintf(output, "%u},\n", item->longest);
+    }
+    fputs("};\n", output);
+}
+
+// forms.isa is sorted by mnemonic and then by opcode, which the assembler's search relies on.
+static void write_mnemonics(struct tables *tables, FILE *output) {
+    ARRAY(uint16_t) opcodes = {0};
+    unsigned count = 0;
+    fputs("const struct isa_mnemonic isa_mnemonics[] = {\n", output);
+    for (size_t i = 1; i < tables->forms.count; i++) {
+        const struct form *form = &tables->forms.items[i];
+        if (opcodes.count == 0 || LAST(opcodes) != form->opcode) PUSH(opcodes, (uint16_t)form->opcode);
+        if (i + 1 < tables->forms.count && form[1].facts.mnemonic == form->facts.mnemonic) continue;
+        const char *names = TABLE(tables, strings, char);
+        if (i + 1 < tables->forms.count && strcmp(names + form->facts.mnemonic, names + form[1].facts.mnemonic) > 0)
+            reader_fail(&(struct reader){.path.chars = "forms.isa", .number = form[1].line}, "the form is out of order");
+        size_t first = intern(&tables->lists, opcodes.items, opcodes.count * sizeof(uint16_t), sizeof(uint16_t));
+        fprintf(output, "{%u, %zu, %zu},\n", form->facts.mnemonic, opcodes.count, first);
+        opcodes.count = 0;
+        count++;
+    }
+    fprintf(output, "};\nconst unsigned isa_mnemonic_count = %u;\n", count);
+    free(opcodes.items);
+}
+
+void write_tables(struct tables *tables, FILE *output) {
+    const size_t sizes[] = {tables->strings.bytes.count, tables->forms.count, TABLE_SIZE(tables, pieces, struct isa_piece),
+                            TABLE_SIZE(tables, lookups, struct isa_lookup), TABLE_SIZE(tables, decodings, struct isa_decoding)};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        if (sizes[i] >= ISA_UNDEFINED)
+            reader_fail(&(struct reader){.path.chars = "forms.isa"}, "a table has outgrown its 16-bit indexes");
+    fputs("// Generated from isa/ by src/tablegen.\n#include \"sass/isa.h\"\n", output);
+    write_mnemonics(tables, output);
+    write_syntax(tables, output);
+    write_forms(tables, output);
+    write_decoders(tables, output);
+    write_ports(tables, output);
+    write_latencies(tables, output);
+}
