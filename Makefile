@@ -59,6 +59,40 @@ $(BUILD)/generated/rules.c: src/checks/rules.awk $(sort $(wildcard rules/*.rule)
 	@mkdir -p $(@D)
 	awk -f $^ > $@
 
+deps:
+	@sh .ci/install-packages build
+
+demo: $(BUILD)/warplint
+	@echo 'Kernels that ptxas compiled correctly, for eight architectures:'
+	$< testdata/kernels/tile.sm_[17-9]*.cubin
+	@echo; echo 'A hand edit that is two cycles short:'
+	$< testdata/cases/stall-bystander.cuasm; test $$? = 1
+	@echo; echo 'A valid kernel that ptxas 12.9 to 13.2 compile wrongly:'
+	$< testdata/kernels/wgmma-loop.bad.cubin; test $$? = 1
+
+test: $(BUILD)/warplint $(BUILD)/unit-tests
+	WARPLINT=$(abspath $<) $(BUILD)/unit-tests
+
+C_FILES = $(wildcard src/*/*.[ch] src/*/*/*.[ch] isa/tools/*.c tests/*/*.[ch])
+
+lint: $(patsubst %.c,$(BUILD)/%.tidy,$(filter %.c,$(C_FILES)))
+	clang-format --dry-run -Werror $(C_FILES)
+	mandoc -T lint -W warning man/*
+	ruff format --check
+	ruff check
+	MYPYPATH=isa/tools mypy --strict isa/tools tests/corpus
+
+$(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
+	clang-tidy --quiet $< -- $(LANGUAGE) $(INCLUDES) -fno-caret-diagnostics
+	@touch $@
+
+format:
+	clang-format -i $(C_FILES)
+	ruff format
+
+corpus bench: $(BUILD)/warplint
+	PYTHONPATH=isa/tools $(PYTHON) tests/corpus/$@.py --warplint $< $(ARGS)
+
 clean:
 	rm -rf build
 

@@ -279,25 +279,40 @@ static void issue_counted(struct counter_analysis *analysis, uint32_t index) {
                                 .guard = instruction->guard,
                                 .raced_at = NO_INSTRUCTION};
         if (is_write && behaviour->traits & TRAIT_TENSOR_LOAD) added.flags |= IS_TENSOR_LOAD;
-        increment(analysis, &added, is_write ? on_write : on_read, index);
+        const bool early = access.first >= FIRST_P && behaviour->traits & TRAIT_EARLY_PREDICATE;
+        increment(analysis, &added, is_write && !early ? on_write : on_read, index);
         if (set_overlaps(analysis->registers[is_write], access)) drop_subsumed(analysis, &added);
         add_pending(analysis, &added);
     }
+}
+
+// A blocking instruction cannot end before its queue has read the sources of all that came earlier.
+static void await_reads(struct counter_analysis *analysis, uint32_t index) {
+    const struct instruction *instruction = &analysis->kernel->instructions.items[index];
+    struct pending *kept = analysis->list.items;
+    FOR_EACH (struct pending, pending, analysis->list) {
+        bool runs = instruction->guard == GUARD_ALWAYS || instruction->guard == pending->guard;
+        if (!runs || pending->flags & IS_WRITE || !(pending->queue & behaviour_of(instruction)->follows_reads)) *kept++ = *pending;
+    }
+    analysis->list.count = (size_t)(kept - analysis->list.items);
 }
 
 static void run_instruction(struct counter_analysis *analysis, uint32_t index) {
     const struct instruction *instruction = &analysis->kernel->instructions.items[index];
     const struct access *accesses = accesses_of(analysis->kernel, instruction);
     const uint32_t traits = behaviour_of(instruction)->traits;
-    if (instruction->control.wait_mask || analysis->any_unseen || traits & (TRAIT_DEPBAR | TRAIT_ASYNC_WAIT))
-        apply_wait(analysis, thresholds_of(wait_of(instruction)), index);
+    if (instruction->control.wait_mask || analysis->any_unseen)
+        apply_wait(analysis, thresholds_of(mask_wait(instruction)), index);
+    // A DEPBAR looks at the counters after it has issued, and by then it sees every increment.
+    if (traits & (TRAIT_DEPBAR | TRAIT_ASYNC_WAIT)) apply_wait(analysis, thresholds_of(wait_of(instruction)), index);
     for (unsigned i = 0; i < instruction->read_count; i++)
         if (set_overlaps(analysis->registers[IS_WRITE], accesses[i])) check_access(analysis, index, i);
     for (unsigned i = instruction->read_count; i < instruction->access_count; i++)
         if (set_overlaps(analysis->registers[IS_WRITE], accesses[i]) || set_overlaps(analysis->registers[0], accesses[i]))
             check_access(analysis, index, i);
     if (traits & TRAIT_RELEASES) check_release(analysis, index);
-    if (traits & TRAIT_COUNTED) issue_counted(analysis, index);
+    if (instruction->counted) issue_counted(analysis, index);
+    if (traits & TRAIT_AWAITS_READS) await_reads(analysis, index);
     for (unsigned i = instruction->read_count; i < instruction->access_count; i++)
         if (accesses[i].first >= FIRST_P) forget_guard(analysis, accesses[i].first - FIRST_P);
 }

@@ -3,7 +3,7 @@
 enum { DEPBAR_LIST_BIT = 32 };
 
 struct wait depbar_wait(const struct instruction *instruction) {
-    struct wait wait = {instruction->control.wait_mask & ALL_COUNTERS, NO_COUNTER, 0};
+    struct wait wait = mask_wait(instruction);
     // One that some threads skip proves nothing for them. The wait mask holds whatever the guard.
     if (instruction->guard != GUARD_ALWAYS) return wait;
     const struct isa_piece *limit = find_piece(instruction, PIECE_UNSIGNED);

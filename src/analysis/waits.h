@@ -14,7 +14,10 @@ struct wait {
 
 struct wait depbar_wait(const struct instruction *instruction);
 
-static inline struct wait wait_of(const struct instruction *instruction) {
-    if (has_trait(instruction, TRAIT_DEPBAR | TRAIT_ASYNC_WAIT)) return depbar_wait(instruction);
+static inline struct wait mask_wait(const struct instruction *instruction) {
     return (struct wait){instruction->control.wait_mask & ALL_COUNTERS, NO_COUNTER, 0};
+}
+
+static inline struct wait wait_of(const struct instruction *instruction) {
+    return has_trait(instruction, TRAIT_DEPBAR | TRAIT_ASYNC_WAIT) ? depbar_wait(instruction) : mask_wait(instruction);
 }

@@ -5,6 +5,7 @@
 #include "analysis/hazard.h"
 #include "analysis/waits.h"
 #include "checks/edits.h"
+#include "sass/print.h"
 
 static void check_stall(const struct kernel *kernel, uint32_t index, struct findings *findings) {
     const struct instruction *instruction = &kernel->instructions.items[index];
@@ -42,7 +43,7 @@ static void check_counter(const struct kernel *kernel, uint32_t index, bool is_w
     }
     const struct isa_form *form = &isa_forms[instruction->form];
     bool counted = has_trait(instruction, TRAIT_COUNTED);
-    if (has_trait(instruction, TRAIT_SIGNALS) || (counted && (!is_write || form->operand_count > form->read_count))) return;
+    if (has_trait(instruction, TRAIT_SIGNALS | TRAIT_REDIRECTED) || (counted && (!is_write || form->operand_count > form->read_count))) return;
     struct finding *finding = add_finding(findings, &rule_suspect_control, index);
     describe(&finding->message, kernel, "%O has the %s counter SB%u, but %s", index, kind, counter,
              counted ? "writes no register" : "its latency is fixed");
@@ -52,8 +53,11 @@ static void check_counter(const struct kernel *kernel, uint32_t index, bool is_w
 
 static void check_reuse(const struct kernel *kernel, uint32_t index, struct findings *findings) {
     const struct instruction *instruction = &kernel->instructions.items[index];
-    const unsigned stray = instruction->control.reuse & ~isa_forms[instruction->form].reuse_flags;
-    if (!stray && !instruction->control.yield) return;
+    // With a yield the bits have other uses, such as batching texture operations. The fourth is for sparse metadata.
+    enum { SLOT_FLAGS = 7 };
+    const bool yields = instruction->control.yield;
+    const unsigned stray = yields ? 0 : instruction->control.reuse & SLOT_FLAGS & ~isa_forms[instruction->form].reuse_flags;
+    if (!stray && !(yields && printed_reuse(instruction))) return;
     struct finding *finding = add_finding(findings, &rule_suspect_control, index);
     if (stray) {
         describe(&finding->message, kernel, "%O sets the reuse flag of slot ", index);
@@ -95,7 +99,8 @@ static void count_increment(const struct kernel *kernel, uint32_t index, unsigne
     describe(&finding->fix, kernel, "wait on SB%u before the %O %A, or use another counter", counter, index, index);
 }
 
-// Loops are left out: an iteration gives earlier operations time to finish, and compilers rely on that.
+// Loops and read counters are left out. An iteration gives operations time to finish, no queue holds that many unread,
+// and compilers rely on both.
 void check_counter_overflow(const struct kernel *kernel, const struct cfg *cfg, struct findings *findings) {
     struct counts *at_entry = allocate_zeroed(cfg->blocks.count, sizeof *at_entry);
     uint8_t reported = 0;
@@ -107,7 +112,6 @@ void check_counter_overflow(const struct kernel *kernel, const struct cfg *cfg, 
             const struct wait wait = wait_of(instruction);
             for (unsigned rest = wait.drained; rest; rest &= rest - 1) counts.of[__builtin_ctz(rest)] = 0;
             counts.of[wait.counter] = MIN(counts.of[wait.counter], wait.limit);
-            count_increment(kernel, i, instruction->control.read_counter, &counts, &reported, findings);
             count_increment(kernel, i, instruction->control.write_counter, &counts, &reported, findings);
         }
         for (uint32_t i = 0; i < block->successor_count; i++) {

@@ -33,6 +33,7 @@ struct position {
     uint32_t top_node;        // its node in the top context, plus one
     uint32_t latest_context;  // for a subroutine's entry
     bool starts_run;
+    bool is_called;
     bool reached;
 };
 
@@ -68,8 +69,10 @@ static void mark_runs(struct cfg_builder *builder) {
     for (uint32_t i = 0; i < kernel->instructions.count; i++) {
         if (!may_transfer(&kernel->instructions.items[i])) continue;
         positions[i + 1].starts_run = true;
-        uint32_t target = kernel_target(kernel, i);
-        if (target != NO_INSTRUCTION) positions[target].starts_run = true;
+        const struct transfer transfer = transfer_at(kernel, i);
+        if (transfer.target == NO_INSTRUCTION) continue;
+        positions[transfer.target].starts_run = true;
+        positions[transfer.target].is_called |= transfer.kind == TRANSFER_CALL;
     }
     FOR_EACH (const struct jump, jump, kernel->jumps)
         if (jump->to != NO_INSTRUCTION) positions[jump->to].starts_run = true;
@@ -178,7 +181,8 @@ static bool expand(struct cfg_builder *builder, uint32_t node) {
         block->leaves = transfer.kind == TRANSFER_EXTERNAL_CALL;
         block->drains = !transfer.conditional;
         builder->calls_indirectly |= block->leaves && !kernel_relocation(builder->kernel, last);
-        continues = true;
+        // With a subroutine right behind it, the compiler knew that it does not come back.
+        continues |= !builder->positions.items[copy.block.end].is_called;
         break;
     case TRANSFER_EXIT:
     case TRANSFER_NONE: break;

@@ -43,6 +43,7 @@ struct instruction {
     uint16_t behaviour;
     struct control control;
     uint8_t guard;
+    bool counted;  // it reads and writes some unknown time after issue
     uint8_t read_count;
     uint8_t access_count;
 };

@@ -235,7 +235,7 @@ static void add_predicate_set(struct form_reader *state) {
         operand.file = text[0] == 'U' ? FILE_UP : FILE_P;
         operand.piece = ISA_UNDEFINED;
         for (const struct isa_piece *later = piece; later <= &LAST(state->pieces); later++)
-            if (later->kind == PIECE_UNSIGNED && piece[1].kind == PIECE_SEPARATOR && !strstr(state->reader.buffer, "c["))
+            if ((later->kind == PIECE_UNSIGNED || later->kind == PIECE_SIGNED) && later->bits.total == 32)
                 operand.piece = intern_piece(state->tables, later);
         if (first)
             PUSH(state->writes, operand);

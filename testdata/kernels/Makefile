@@ -1,0 +1,50 @@
+# Rebuilds the binaries here with CUDA 13.0: make -B OLD_PTXAS=/path/to/12.9/ptxas
+# wgmma-loop.good.cubin is the same command as the bad one, with ptxas 13.3.
+
+NVCC = nvcc -Wno-deprecated-gpu-targets
+TWO = -gencode arch=compute_86,code=sm_86 -gencode arch=compute_90a,code=sm_90a -gencode arch=compute_90,code=compute_90
+
+all: $(foreach sm,70 75 80 86 89 90 100 120 61,tile.sm_$(sm).cubin) tile.plain.fatbin tile.zstd.fatbin tile.lz4.fatbin \
+     tile.ptx.fatbin tile.o calls.cubin calls.rdc.o calls.debug.cubin wgmma-loop.bad.cubin tmem-release.cubin \
+     tmem-release.fixed.cubin
+
+tile.sm_%.cubin: tile.cu
+	$(NVCC) -cubin -arch sm_$* $< -o $@
+
+# CUDA 13 has neither of these targets, and their ELF ABI is the older one.
+tile.sm_70.cubin tile.sm_61.cubin: tile.sm_%.cubin: tile.cu
+	$(NVCC) -ptx -arch sm_75 $< -o - | sed 's/^.version.*/.version 8.0/; s/^.target.*/.target sm_60/' > old.ptx
+	$(OLD_PTXAS) -w -arch sm_$* old.ptx -o $@; rm old.ptx
+
+tile.plain.fatbin: tile.cu
+	$(NVCC) -fatbin $(TWO) --compress-mode=none $< -o $@
+
+tile.zstd.fatbin: tile.cu
+	$(NVCC) -fatbin $(TWO) --compress-mode=size -Xfatbin -compress-all $< -o $@
+
+tile.lz4.fatbin: tile.cu
+	$(NVCC) -fatbin $(TWO) --compress-mode=speed -Xfatbin -compress-all $< -o $@
+
+tile.ptx.fatbin: tile.cu
+	$(NVCC) -fatbin -arch compute_80 $< -o $@
+
+tile.o: tile.cu
+	$(NVCC) -c $(TWO) -Xfatbin -compress-all $< -o $@
+
+calls.cubin: calls.cu
+	$(NVCC) -cubin -arch sm_80 $< -o $@
+
+calls.rdc.o: calls.cu
+	$(NVCC) -c -rdc=true -arch sm_90 $< -o $@
+
+calls.debug.cubin: calls.cu
+	$(NVCC) -cubin -G -arch sm_86 $< -o $@
+
+wgmma-loop.bad.cubin: wgmma-loop.cu
+	$(NVCC) -cubin -arch sm_90a $< -o $@
+
+tmem-release.cubin: tmem-release.cu
+	$(NVCC) -cubin -arch sm_100a $< -o $@
+
+tmem-release.fixed.cubin: tmem-release.cu
+	$(NVCC) -cubin -arch sm_100a -DFIX $< -o $@

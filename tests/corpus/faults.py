@@ -1,0 +1,183 @@
+"""Choose changes to one instruction that are certain to be hazards, and say where each must be reported.
+
+The latencies here are the published ones for the commonest pairs. For other units a pair counts only if the compiler
+put nothing but padding between the two, so that the dependence alone explains the stall.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from listing import NO_COUNTER, STALL_BIT, WAIT_BIT, Instruction, Kernel
+from oracle import Register
+
+FMA_PIPE = {"FFMA", "FADD", "FMUL", "IMAD"}
+ALU_PIPE = {"IADD3", "LOP3", "SHF", "LEA", "SEL", "PRMT", "ISETP", "FSETP", "FSEL", "FMNMX"}
+SIMPLE = FMA_PIPE | ALU_PIPE | {"MOV"}
+NOP = 0x7918
+LONGEST_PATH = 60
+
+
+@dataclass(frozen=True)
+class Fault:
+    kind: str
+    index: int
+    word: int
+    reported_at: int
+    rules: tuple[str, ...]
+
+
+def reach(path: list[Instruction]) -> str:
+    steps = list(pairwise(reversed(path)))
+    if any(later.index <= earlier.index for earlier, later in steps):
+        return ", over a back edge"
+    return ", across blocks" if any(earlier.mnemonic in ("BRA", "EXIT") for earlier, _ in steps) else ""
+
+
+def linked(path: list[Instruction], registers: frozenset[Register]) -> bool:
+    """Whether the path's ends surely meet in one of the registers, with nothing touching it in between."""
+    later, *between, earlier = path
+    untouched = registers.difference(*(step.reads | step.writes for step in between))
+    return bool(untouched) and (not earlier.guard or not later.guard or earlier.guard == later.guard)
+
+
+def pipe_of(instruction: Instruction) -> str | None:
+    if re.search(r"\.(WIDE|HI\b|64)", instruction.opcode) and instruction.mnemonic not in ("SHF", "LEA"):
+        return None
+    return "fma" if instruction.mnemonic in FMA_PIPE else "alu" if instruction.mnemonic in ALU_PIPE else None
+
+
+def published_latency(sm: int, earlier: Instruction, later: Instruction) -> tuple[str, int] | None:
+    files = {file for file, _ in earlier.writes & later.reads}
+    guards = {("P", int(later.guard[-1]))} if re.fullmatch(r"!?P\d", later.guard) else set()
+    if earlier.mnemonic in ("ISETP", "FSETP") and guards & earlier.writes:
+        return "guard too early", 12 if sm < 80 else 13
+    if files == {"R"} and pipe_of(earlier) and pipe_of(later):
+        return "stall one short", 4 if pipe_of(earlier) == pipe_of(later) else 5
+    if files == {"UR"} and earlier.mnemonic == "UIADD3" and later.mnemonic in ("UIADD3", "ISETP"):
+        return "uniform stall one short", 4 if later.mnemonic == "UIADD3" else 6
+    if sm == 90 and earlier.mnemonic == later.mnemonic == "DFMA":
+        return "FP64 stall one short", 8
+    return None
+
+
+def padded_latency(path: list[Instruction]) -> tuple[str, int] | None:
+    later, *between, earlier = path
+    distance = sum(step.stall for step in path[1:])
+    if later.waits or earlier.write_counter != NO_COUNTER or not all(step.is_padding for step in between):
+        return None
+    if re.fullmatch(r"[HIBQO]MMA", earlier.mnemonic) and ".884" not in earlier.opcode and pipe_of(later):
+        return "tensor stall one short", distance
+    if earlier.mnemonic in ("DFMA", "DADD", "DMUL") and pipe_of(later):
+        return "FP64 stall one short", distance
+    return None
+
+
+def stall_faults(kernel: Kernel, later: Instruction) -> Iterator[Fault]:
+    for path in kernel.paths_to(later.index, 14):
+        earlier = path[-1]
+        if len(path) < 2 or not linked(path, earlier.writes & later.reads):
+            continue
+        found = published_latency(kernel.sm, earlier, later) or padded_latency(path)
+        tight = found and found[1] == sum(step.stall for step in path[1:]) and all(step.stall for step in path[1:])
+        # A branch's own minimum would give the fault away.
+        lowerable = [step for step in path[1:] if step.stall > 1 and (step.mnemonic in SIMPLE or step is earlier or step.is_padding)]
+        if found and tight and lowerable:
+            step = lowerable[0]
+            yield Fault(found[0] + reach(path), step.index, step.word - (1 << STALL_BIT), later.index, ("unsafe-stall",))
+
+
+def may_be_covered(path: list[Instruction], cleared: int) -> bool:
+    """Whether any other wait on the path is for a counter that was set since the producer, in whatever queue."""
+    counters: set[int] = set()
+    for step in reversed(path):
+        waits = step.waits - ({cleared} if step is path[0] else set())
+        if counters and (waits & counters or step.mnemonic in ("DEPBAR", "BAR")):
+            return True
+        counters |= {step.write_counter, step.read_counter} - {NO_COUNTER}
+    return False
+
+
+def unit_of(instruction: Instruction) -> str:
+    if instruction.mnemonic.endswith("MMA"):
+        return "tensor "
+    if instruction.mnemonic in ("DFMA", "DADD", "DMUL", "DSETP"):
+        return "FP64 "
+    return "uniform " if any(file == "UR" for file, _ in instruction.writes) or instruction.opcode[0] == "U" else ""
+
+
+def wait_faults(kernel: Kernel, later: Instruction) -> Iterator[Fault]:
+    rules = ("missing-raw-wait", "missing-war-wait", "missing-waw-wait")
+    for counter in later.waits:
+        word = later.word & ~(1 << WAIT_BIT + counter)
+        for path in kernel.paths_to(later.index, LONGEST_PATH, most=5):
+            earlier = path[-1]
+            if len(path) < 2 or counter not in (earlier.write_counter, earlier.read_counter):
+                continue
+            tma = earlier.mnemonic.startswith(("UTMA", "UBLK")) and later.mnemonic != "R2UR"
+            sources = frozenset(r for r in earlier.reads if r[0] == ("UR" if tma else "R"))
+            if earlier.write_counter == counter and linked(path, earlier.writes & later.reads):
+                kind = "RAW"
+            elif (later.mnemonic in SIMPLE or tma) and linked(path, sources & later.writes):
+                kind = "WAR"
+            else:
+                continue
+            if not may_be_covered(path, counter):
+                yield Fault(f"cleared {unit_of(earlier)}{kind} wait{reach(path)}", later.index, word, later.index, rules)
+                break
+
+
+def straight_after(kernel: Kernel, start: int) -> Iterator[Instruction]:
+    for index in range(start + 1, start + LONGEST_PATH):
+        if kernel.predecessors.get(index) != [index - 1]:
+            return
+        yield kernel.code[index]
+
+
+def weakened_wait_faults(kernel: Kernel, wait: Instruction) -> Iterator[Fault]:
+    """Turn a DEPBAR or a WARPGROUP.DEPBAR into a NOP, where a result is used right after it."""
+    is_group = wait.mnemonic == "WARPGROUP"
+    counter = re.search(r"SB(\d)", wait.text)
+    for path in kernel.paths_to(wait.index, LONGEST_PATH, most=5):
+        producer = path[-1]
+        if any("DEPBAR" in step.opcode for step in path[1:]):
+            continue
+        if not (producer.mnemonic.endswith("GMMA") if is_group else counter and producer.write_counter == int(counter[1])):
+            continue
+        onward = path
+        for user in straight_after(kernel, wait.index):
+            onward = [user, *onward]
+            if "DEPBAR" in user.opcode or user.mnemonic.endswith("GMMA"):
+                break
+            if not (user.reads | user.writes) & producer.writes:
+                continue
+            without = [step for step in onward if step is not wait]
+            if linked(onward, producer.writes & user.reads) and (is_group or not may_be_covered(without, NO_COUNTER)):
+                kind, rule = ("wgmma wait removed", "async-hazard") if is_group else ("DEPBAR removed", "missing-raw-wait")
+                yield Fault(kind, wait.index, wait.word >> STALL_BIT << STALL_BIT | NOP, user.index, (rule,))
+                return
+            break
+
+
+def fence_faults(kernel: Kernel, fence: Instruction) -> Iterator[Fault]:
+    operation = next((step for step in straight_after(kernel, fence.index) if "GMMA" in step.opcode or "ARRIVE" in step.opcode), None)
+    for path in kernel.paths_to(fence.index, LONGEST_PATH, most=5) if operation and "GMMA" in operation.opcode else ():
+        steps = [step.opcode for step in path[1:]]
+        if operation and not any("ARRIVE" in step or "GMMA" in step for step in steps):
+            if any(file == "R" for file, _ in path[-1].writes & operation.reads):
+                word = fence.word >> STALL_BIT << STALL_BIT | NOP
+                yield Fault("wgmma fence removed", fence.index, word, operation.index, ("async-hazard",))
+                return
+
+
+def faults_in(kernel: Kernel) -> Iterator[Fault]:
+    for instruction in kernel.code.values():
+        if instruction.mnemonic in ("CALL", "RET"):
+            continue
+        yield from stall_faults(kernel, instruction)
+        yield from wait_faults(kernel, instruction)
+        if "DEPBAR.LE" in instruction.opcode:
+            yield from weakened_wait_faults(kernel, instruction)
+        if instruction.opcode == "WARPGROUP.ARRIVE":
+            yield from fence_faults(kernel, instruction)

@@ -1,0 +1,125 @@
+"""A kernel as nvdisasm describes it. Nothing here comes from warplint, so faults are chosen independently of it."""
+
+import pickle
+import re
+import subprocess
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import cubin
+from oracle import Register, life_range_rows
+
+NO_COUNTER = 7
+STALL_BIT, KEEP_ISSUING_BIT, WRITE_COUNTER_BIT, READ_COUNTER_BIT, WAIT_BIT = 105, 109, 110, 113, 116
+ENDS_PATH = ("BRA", "BRX", "BRXU", "JMP", "JMX", "CALL", "RET", "EXIT", "BPT", "KILL")
+
+
+@dataclass(frozen=True)
+class Instruction:
+    index: int
+    word: int
+    text: str
+    reads: frozenset[Register]
+    writes: frozenset[Register]
+
+    @cached_property
+    def guard(self) -> str:
+        return self.text.split()[0][1:] if self.text.startswith("@") else ""
+
+    @cached_property
+    def opcode(self) -> str:
+        return self.text.split()[bool(self.guard)]
+
+    @cached_property
+    def mnemonic(self) -> str:
+        return self.opcode.split(".")[0]
+
+    @property
+    def is_padding(self) -> bool:
+        return self.mnemonic == "NOP" or self.guard in ("!PT", "!UPT")
+
+    @property
+    def stall(self) -> int:
+        return self.word >> STALL_BIT & 15
+
+    @property
+    def write_counter(self) -> int:
+        return self.word >> WRITE_COUNTER_BIT & 7
+
+    @property
+    def read_counter(self) -> int:
+        return self.word >> READ_COUNTER_BIT & 7
+
+    @property
+    def waits(self) -> set[int]:
+        return {counter for counter in range(6) if self.word >> WAIT_BIT + counter & 1}
+
+
+@dataclass
+class Kernel:
+    name: str
+    sm: int
+    code: dict[int, Instruction]
+    # Only the plain ways in: falling through, and direct branches. Paths through calls are not followed.
+    predecessors: dict[int, list[int]]
+
+    def paths_to(self, end: int, longest: int, most: int = 30) -> Iterator[list[Instruction]]:
+        """Paths that end at an instruction, each one longer than one given before; the last element is the earliest."""
+        stack = [[self.code[end]]]
+        for _ in range(longest * most):
+            if not stack:
+                return
+            path = stack.pop()
+            yield path
+            if len(path) < longest:
+                earlier = (self.code[i] for i in self.predecessors.get(path[-1].index, ()))
+                stack += [[*path, step] for step in earlier if step not in path[1:]]
+
+
+def link(code: dict[int, Instruction], labels: dict[str, int]) -> dict[int, list[int]]:
+    """Leaves out whatever plain flow does not reach from the entry."""
+    predecessors: dict[int, list[int]] = defaultdict(list)
+    pending, seen = [0], {0}
+    while pending:
+        here = code[pending.pop()]
+        conditional = bool(here.guard) or "," in here.text or ".U" in here.opcode or ".DIV" in here.opcode
+        following = [here.index + 1] if conditional or here.mnemonic not in ENDS_PATH or here.mnemonic == "CALL" else []
+        if here.mnemonic == "BRA" and here.guard != "!PT":
+            following += [labels[name] for name in re.findall(r"`\((.*?)\)", here.text) if name in labels]
+        for index in (index for index in following if index in code):
+            if here.mnemonic != "CALL":
+                predecessors[index].append(here.index)
+            if index not in seen:
+                seen.add(index)
+                pending.append(index)
+    for index in code.keys() - seen:
+        del code[index]
+    return dict(predecessors)
+
+
+def parse(image: bytes, listing: str) -> list[Kernel]:
+    words = {name: list(cubin.words(image, section)) for name, section in cubin.kernels(image).items()}
+    code: dict[str, dict[int, Instruction]] = defaultdict(dict)
+    for name, address, text, marks in life_range_rows(listing):
+        # The oracle marks a load's last predicate as written, and the operands of what never runs.
+        writes = frozenset(r for r in marks.writes if r[0] != "P" or not re.match(r"(@\S+ )?LD", text))
+        idle = text.startswith(("@!PT", "@!UPT"))
+        reads, writes = (frozenset(), frozenset()) if idle else (marks.reads, writes)
+        code[name][address // 16] = Instruction(address // 16, words[name][address // 16], text, reads, writes)
+    found = re.findall(r"^(\.L\w+):(?=.*\n(?:[^/\n]*:.*\n)*\s+/\*([0-9a-f]+)\*/)", listing, re.MULTILINE)
+    labels = {label: int(address, 16) // 16 for label, address in found}
+    return [Kernel(name, cubin.architecture(image), rows, link(rows, labels)) for name, rows in code.items()]
+
+
+def read_kernels(path: Path, nvdisasm: Path) -> list[Kernel]:
+    """Life ranges are slow to get, so they are kept beside the cubin."""
+    kept = path.with_suffix(".kernels")
+    if not kept.exists():
+        command: list[str | Path] = [nvdisasm, "-c", "-plr", "-lrm", "narrow", path]
+        listing = subprocess.run(command, capture_output=True, text=True).stdout
+        kept.write_bytes(pickle.dumps(parse(path.read_bytes(), listing)))
+    kernels: list[Kernel] = pickle.loads(kept.read_bytes())
+    return kernels

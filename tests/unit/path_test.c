@@ -1,0 +1,124 @@
+// The abstract interpreter against the path walker, on seeded random programs.
+#include <inttypes.h>
+
+#include "tests/unit/path_walker.h"
+#include "tests/unit/support.h"
+
+enum { PROGRAMS = 4000, BODY = 9, SUBROUTINE = 2 };
+
+struct comparison {
+    struct checker checker;
+    const char *listing;
+    size_t clean;
+    size_t with_stalls;
+    size_t with_waits;
+};
+
+struct generator {
+    uint64_t seed;
+    // Out of 10. A program with few hazards is the harder test, since each hides those behind it.
+    unsigned care;
+    struct text listing;
+};
+
+static unsigned pick(struct generator *generator, unsigned limit) {
+    return (unsigned)random_below(&generator->seed, limit);
+}
+
+static void add_control(struct generator *generator, bool reads_late, bool writes_late, unsigned least_stall) {
+    text_add(&generator->listing, "[B");
+    for (unsigned counter = 0; counter < COUNTER_COUNT; counter++)
+        text_add_char(&generator->listing, (char)(counter < 2 && pick(generator, 14) < generator->care ? '0' + counter : '-'));
+    const char read = (char)(reads_late && pick(generator, 10) < generator->care ? '0' + pick(generator, 2) : '-');
+    const char write = (char)(writes_late && pick(generator, 9) < generator->care ? '0' + pick(generator, 2) : '-');
+    const unsigned stall = pick(generator, 3) ? 1 + pick(generator, generator->care + 1) : 1;
+    text_format(&generator->listing, ":R%c:W%c:%c:S%02u] ", read, write, pick(generator, 6) ? '-' : 'Y', MAX(stall, least_stall));
+}
+
+// In a template r is a register, d a pair and p a predicate.
+static void add_operation(struct generator *generator) {
+    static const struct {
+        const char *template;
+        bool reads_late;
+        bool writes_late;
+    } operations[] = {{"FADD r, r, r", false, false},     {"IADD3 r, r, r, RZ", false, false}, {"IMAD.WIDE d, r, r, d", false, false},
+                      {"SEL r, r, RZ, p", false, false},  {"ISETP.GE.AND p, PT, r, RZ, PT", false, false},
+                      {"LDS r, [r]", true, true},         {"LDS.64 d, [r]", true, true},       {"STS [r], r", true, false},
+                      {"LDG.E r, [d.64]", true, true},    {"STG.E [d.64], r", true, false},    {"MUFU.RCP r, r", true, true}};
+    const unsigned choice = pick(generator, COUNT_OF(operations) + 1);
+    if (choice == COUNT_OF(operations)) {
+        const unsigned counter = pick(generator, 2);
+        text_format(&generator->listing, "[B------:R-:W-:Y:S04] DEPBAR.LE SB%u, 0x%u ;\n", counter, pick(generator, 3));
+        return;
+    }
+    add_control(generator, operations[choice].reads_late, operations[choice].writes_late, 1);
+    const unsigned guard = pick(generator, 8);
+    if (guard < 3) text_format(&generator->listing, "@%sP%u ", guard % 2 ? "!" : "", guard / 2);
+    for (const char *at = operations[choice].template; *at; at++) {
+        if (*at == 'r' || *at == 'd')
+            text_format(&generator->listing, "R%u", *at == 'r' ? pick(generator, 10) : 2 * pick(generator, 5));
+        else if (*at == 'p')
+            text_format(&generator->listing, "P%u", pick(generator, 2));
+        else
+            text_add_char(&generator->listing, *at);
+    }
+    text_add(&generator->listing, " ;\n");
+}
+
+static void generate(struct generator *generator) {
+    unsigned branches = 0;
+    generator->care = 3 + pick(generator, 8);
+    fail(&generator->listing, "// arch: sm_86\n");
+    for (unsigned i = 0; i < BODY; i++) {
+        const unsigned choice = pick(generator, 12);
+        text_format(&generator->listing, "L%u:\n", i);
+        if (choice > 2 || (choice > 0 && branches++ >= 2)) {
+            add_operation(generator);
+            continue;
+        }
+        add_control(generator, false, false, 5);
+        if (choice == 0)
+            text_add(&generator->listing, "CALL.REL.NOINC `(subroutine) ;\n");
+        else
+            text_format(&generator->listing, "@P%u BRA `(L%u) ;\n", choice - 1, pick(generator, BODY));
+    }
+    text_add(&generator->listing, "[B------:R-:W-:-:S05] EXIT ;\nsubroutine:\n");
+    for (unsigned i = 0; i < SUBROUTINE; i++) add_operation(generator);
+    text_add(&generator->listing, "[B------:R-:W-:-:S05] RET.REL.NODEC R20 0x0 ;\n");
+}
+
+static void compare_verdicts(void *context, struct kernel *kernel) {
+    struct comparison *comparison = context;
+    const struct verdict walked = walk_paths(kernel);
+    struct verdict found = {0};
+    bool raced = false;
+    check_kernel(&comparison->checker, kernel, UINT64_MAX);
+    FOR_EACH (const struct hazard, hazard, comparison->checker.hazards.list) {
+        raced |= hazard->kind == HAZARD_RACE;
+        if (hazard->kind != HAZARD_RACE) *(hazard->kind == HAZARD_STALL ? &found.stalls : &found.waits) |= UINT64_C(1) << hazard->later;
+    }
+    // After a missing wait the analysis goes on as if it were there, so it reports some of the walker's, and never none.
+    const bool waits_agree = (found.waits & ~walked.waits) == 0 && (found.waits || raced) == (walked.waits != 0);
+    EXPECT(found.stalls == walked.stalls && waits_agree && kernel->unchecked.length == 0,
+           "stalls %#" PRIx64 " and waits %#" PRIx64 ", where the walker has %#" PRIx64 " and %#" PRIx64 ", in\n%s", found.stalls,
+           found.waits, walked.stalls, walked.waits, comparison->listing);
+    comparison->clean += walked.waits == 0;
+    comparison->with_stalls += walked.stalls != 0;
+    comparison->with_waits += walked.waits != 0;
+}
+
+static void agrees_with_walking_every_path(void) {
+    struct generator generator = {.seed = 4};
+    struct comparison comparison = {0};
+    for (unsigned i = 0; i < PROGRAMS; i++) {
+        generate(&generator);
+        comparison.listing = generator.listing.chars;
+        read_kernels(comparison.listing, compare_verdicts, &comparison);
+    }
+    EXPECT(MIN(MIN(comparison.clean, comparison.with_stalls), comparison.with_waits) > PROGRAMS / 5,
+           "the programs are too alike: %zu without a missing wait, %zu with a short stall", comparison.clean, comparison.with_stalls);
+    checker_free(&comparison.checker);
+    text_free(&generator.listing);
+}
+
+const CU_TestInfo path_tests[] = {TEST(agrees_with_walking_every_path), CU_TEST_INFO_NULL};

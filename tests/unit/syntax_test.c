@@ -1,0 +1,131 @@
+// The decoder, the printer and the assembler against each other, and against known instructions.
+#include <inttypes.h>
+
+#include "output/dump.h"
+#include "sass/print.h"
+#include "tests/unit/support.h"
+
+enum { WORDS_PER_FORM = 4, ATTEMPTS_PER_FORM = 400 };
+
+static struct text dump_of(const struct kernel *kernel) {
+    struct text text = {0};
+    dump_kernel(&text, kernel, &(struct dump_style){&dialect_cuasm, true, NULL}, true);
+    return text;
+}
+
+// Each text and its registers are nvdisasm's.
+static void decodes_known_words(void) {
+    static const struct {
+        unsigned sm;
+        struct word word;
+        const char *line;
+    } cases[] = {
+        {90, {{0x00080000001c783b, 0x0002a40000000200}}, "[B------:R1:W2:-:S02] /*0000*/ LDSM.16.M88.4 R28, [R0+0x800] ; // reads R0; writes R28-R31"},
+        {90, {{0x0000001005027825, 0x001fca00078e0002}}, "[B0-----:R-:W-:Y:S05] /*0000*/ IMAD.WIDE.U32 R2, R5, 0x10, R2 ; // reads R5 R2 R3; writes R2 R3"},
+        {90, {{0x0000000420187df0, 0x000fe60008001818}}, "R24, R32, gdesc[UR4], R24, gsb0 ; // reads R32-R35 UR6-UR7 R24-R27; writes R24-R27"},
+        {90, {{0x0000001802007986, 0x000fe2000c101d04}}, "STG.E.128 desc[UR4][R2.64], R24 ; // reads UR4-UR5 R2-R3 R24-R27"},
+        {86, {{0x0000001802007986, 0x000fe2000c101d04}}, "STG.E.128 [R2.64], R24 ; // descriptor UR4; reads R2-R3 R24-R27 UR4-UR5"},
+        {75, {{0x0000000400077310, 0x000e240000300800}}, "F2F.F16.F64 R7, R4 ; // reads R4-R5; writes R7"},
+    };
+    struct kernel kernel = {0};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        kernel_start(&kernel, "k");
+        kernel_set_target(&kernel, (struct target){cases[i].sm, 0});
+        kernel_add(&kernel, cases[i].word, 0);
+        struct text text = dump_of(&kernel);
+        EXPECT_WITHIN(text.chars, cases[i].line);
+        text_free(&text);
+    }
+    kernel_free(&kernel);
+}
+
+static void randomise_piece(struct word *word, const struct isa_piece *piece, uint64_t *seed) {
+    uint64_t value = random_below(seed, UINT64_MAX);
+    if (piece->kind == PIECE_OPTIONAL) {
+        if (value % 2) word_scatter(word, &piece->bits, piece->value);
+        return;
+    }
+    // Small enough for the widest operand to fit in its file, and for a branch to stay near.
+    if (piece->kind == PIECE_HIDDEN || (piece->kind == PIECE_REGISTER && piece->index <= FILE_UR)) value %= 48;
+    word_scatter(word, &piece->bits, piece->kind == PIECE_TARGET ? -(value % 3) * 4 : value);
+}
+
+static struct word random_word(unsigned opcode, const struct isa_form *form, uint64_t *seed) {
+    struct word word = {{opcode % 4096 | random_below(seed, 16) << 12, (uint64_t)(opcode >> 12) << (91 - 64)}};
+    for (unsigned i = form->piece_count; i-- > 0;) randomise_piece(&word, form_piece(form, i), seed);
+    for (int half = 0; half < 2; half++) word.half[half] = (word.half[half] & ~form->mask.half[half]) | form->match.half[half];
+    const uint64_t control = random_below(seed, UINT64_MAX);
+    return word_with_control(word, control_of_word((struct word){{0, control}}));
+}
+
+// Returns how many words of the form it added.
+static unsigned add_samples(struct kernel *kernel, unsigned opcode, unsigned form, uint64_t *seed) {
+    unsigned added = 0;
+    for (unsigned attempt = 0; attempt < ATTEMPTS_PER_FORM && added < WORDS_PER_FORM; attempt++) {
+        const struct word word = random_word(opcode, &isa_forms[form], seed);
+        struct instruction instruction;
+        struct access accesses[MOST_ACCESSES];
+        if (!decode_instruction(kernel->architecture, word, &instruction) || !list_accesses(kernel->architecture, &instruction, accesses)) continue;
+        kernel_add(kernel, word, (uint32_t)kernel->instructions.count * INSTRUCTION_BYTES);
+        added++;
+    }
+    return added;
+}
+
+static void expect_same_dump(void *first, struct kernel *kernel) {
+    struct text again = dump_of(kernel);
+    const char *expected = first;
+    const char *actual = again.chars;
+    for (size_t differences = 0; *expected && *actual && differences < 10;) {
+        const int lengths[] = {(int)strcspn(expected, "\n"), (int)strcspn(actual, "\n")};
+        const bool same = lengths[0] == lengths[1] && strncmp(expected, actual, (size_t)lengths[0]) == 0;
+        differences += !EXPECT(same, "sm_%u: %.*s came back as %.*s", kernel->target.sm, lengths[0], expected, lengths[1], actual);
+        expected += lengths[0] + 1;
+        actual += lengths[1] + 1;
+    }
+    EXPECT(!*expected && !*actual, "sm_%u: the dump came back with another length", kernel->target.sm);
+    text_free(&again);
+}
+
+static void every_form_survives_dump_and_parse(void) {
+    uint64_t seed = 1;
+    struct kernel kernel = {0};
+    for (const struct isa_architecture *architecture = isa_architectures; architecture < isa_architectures + isa_architecture_count; architecture++) {
+        kernel_start(&kernel, "k");
+        kernel_set_target(&kernel, (struct target){architecture->sm, 0});
+        for (unsigned opcode = 0; opcode < ISA_OPCODES; opcode++)
+            for (const struct isa_decoding *decoding = &isa_decodings[isa_decoders[architecture->decoder][opcode]]; decoding->form; decoding++)
+                EXPECT(add_samples(&kernel, opcode, decoding->form, &seed) > 0, "sm_%u: no word decodes as form %u of opcode %#x", architecture->sm, decoding->form, opcode);
+        struct text first = dump_of(&kernel);
+        read_kernels(first.chars, expect_same_dump, first.chars);
+        text_free(&first);
+    }
+    kernel_free(&kernel);
+}
+
+static void random_words_never_break_the_checker(void) {
+    uint64_t seed = 2;
+    struct kernel kernel = {0};
+    struct checker checker = {0};
+    size_t analysed = 0;
+    for (unsigned round = 0; round < 300; round++) {
+        kernel_start(&kernel, "k");
+        kernel_set_target(&kernel, (struct target){isa_architectures[round % isa_architecture_count].sm, 0});
+        while (kernel.instructions.count < 60) {
+            const unsigned opcode = (unsigned)random_below(&seed, ISA_OPCODES);
+            const unsigned form = isa_decodings[isa_decoders[kernel.architecture->decoder][opcode]].form;
+            if (form) add_samples(&kernel, opcode, form, &seed);
+        }
+        kernel_finish(&kernel);
+        check_kernel(&checker, &kernel, UINT64_MAX);
+        analysed += checker.hazards.list.count > 0;
+        FOR_EACH (const struct finding, finding, checker.findings.list)
+            EXPECT(finding->instruction < kernel.instructions.count && finding->fix.length > 0, "%s names no edit", finding->message.chars);
+    }
+    CU_ASSERT(analysed > 100);
+    checker_free(&checker);
+    kernel_free(&kernel);
+}
+
+const CU_TestInfo syntax_tests[] = {TEST(decodes_known_words), TEST(every_form_survives_dump_and_parse),
+                                    TEST(random_words_never_break_the_checker), CU_TEST_INFO_NULL};
