@@ -31,7 +31,7 @@ all: $(BUILD)/warplint
 $(BUILD)/warplint: $(call objects,$(wildcard src/cli/*.c)) $(LIBRARY)
 	$(LINK)
 
-$(BUILD)/mine: $(call objects,isa/tools/mine.c) $(LIBRARY)
+$(BUILD)/mine $(BUILD)/variants: $(BUILD)/%: $(call objects,isa/tools/%.c isa/tools/each_kernel.c) $(LIBRARY)
 	$(LINK)
 
 $(BUILD)/unit-tests: $(call objects,$(wildcard tests/unit/*.c)) $(LIBRARY)
@@ -73,7 +73,7 @@ demo: $(BUILD)/warplint
 test: $(BUILD)/warplint $(BUILD)/unit-tests
 	WARPLINT=$(abspath $<) $(BUILD)/unit-tests
 
-C_FILES = $(wildcard src/*/*.[ch] src/*/*/*.[ch] isa/tools/*.c tests/*/*.[ch])
+C_FILES = $(wildcard src/*/*.[ch] src/*/*/*.[ch] isa/tools/*.[ch] tests/*/*.[ch])
 
 lint: $(patsubst %.c,$(BUILD)/%.tidy,$(filter %.c,$(C_FILES)))
 	clang-format --dry-run -Werror $(C_FILES)
@@ -90,7 +90,7 @@ format:
 	clang-format -i $(C_FILES)
 	ruff format
 
-corpus bench: $(BUILD)/warplint
+corpus bench: $(BUILD)/warplint $(BUILD)/variants
 	PYTHONPATH=isa/tools $(PYTHON) tests/corpus/$@.py --warplint $< $(ARGS)
 
 clean:

@@ -5,6 +5,7 @@ modifier bits is varied in turn, and those that change a width are then varied t
 """
 
 import itertools
+import re
 from dataclasses import dataclass
 
 from form import REGISTER_FILES, Form, Value, choice_text, essential, gather, opcode_of, scatter
@@ -131,8 +132,8 @@ def vary(form: Form, operands: list[Value], base: int, oracle: Oracle) -> Task[d
         trials = [(d, point, scatter(point, d.bits, key)) for d in others for point in points for key in d.keys]
         yield [word for _, _, word in trials]
         outcomes = measured([word for _, _, word in trials])
-        # An MMA's shapes and types constrain each other, so a refusal there may hide another width.
-        coupled = form.parsed.mnemonic.endswith("MMA")
+        # The shapes and types of an MMA or a conversion constrain each other, so a refusal there may hide a width.
+        coupled = re.search(r"MMA$|[FI]2[FI]|FRND", form.parsed.mnemonic)
         news = [
             d for d, point, word in trials if outcomes.get(word, None if coupled else results[point]) != results[point]
         ]

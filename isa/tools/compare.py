@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import cubin
-from form import opcode_of
 from oracle import LINE, Marks, Register, life_range_rows
+from tables import write_atomically
 
 DUMP_LINE = re.compile(r"/\*([0-9a-f]+)\*/ (.*?) ;(?: // (.*))?$")
 FLOW = re.compile(r"^(?:@\S+ )?(BRA|BRXU?|JMP|JMXU?|CALL|RET|EXIT|BPT|KILL)\b")
@@ -30,6 +30,12 @@ class Tally:
         self.different[kind] += 1
         self.examples.setdefault(kind, example)
 
+    def merge(self, other: "Tally") -> None:
+        self.compared += other.compared
+        self.explained += other.explained
+        self.different += other.different
+        self.examples = other.examples | self.examples
+
     def share_equal(self) -> float:
         return 1 - self.different.total() / max(self.compared, 1)
 
@@ -42,6 +48,31 @@ class Tally:
 
 def output_of(*command: str | Path) -> str:
     return subprocess.run(command, capture_output=True, text=True, errors="replace").stdout
+
+
+@dataclass(frozen=True)
+class Tools:
+    warplint: Path
+    nvdisasm: Path
+    # nvdisasm is slow, so what it prints can be kept beside the cubin.
+    keep: bool = False
+
+    def dump(self, path: Path, *flags: str) -> str:
+        return output_of(self.warplint, "dump", *flags, path)
+
+    def listing(self, path: Path, *flags: str) -> str:
+        kept = path.with_name(f"{path.name}{''.join(flags)}.txt")
+        if self.keep and kept.exists():
+            return kept.read_text()
+        text = output_of(self.nvdisasm, *flags, path)
+        if not text and cubin.kernels(path.read_bytes()):
+            raise RuntimeError(f"{self.nvdisasm} {' '.join(flags)} prints nothing for {path}")
+        if self.keep:
+            write_atomically(kept, text)
+        return text
+
+    def life_ranges(self, path: Path) -> str:
+        return self.listing(path, "-c", "-plr", "-lrm", "narrow")
 
 
 def dump_rows(listing: str) -> dict[Place, tuple[str, str]]:
@@ -62,9 +93,9 @@ def opcode_in(text: str) -> str:
     return re.sub(r"^@\S+ ", "", text).split()[0]
 
 
-def compare_text(path: Path, warplint: Path, nvdisasm: Path, tally: Tally) -> None:
-    ours = dump_rows(output_of(warplint, "dump", path))
-    for section in re.split(r"\.section\s+\.text\.", output_of(nvdisasm, "-c", path))[1:]:
+def compare_text(path: Path, tools: Tools, tally: Tally) -> None:
+    ours = dump_rows(tools.dump(path))
+    for section in re.split(r"\.section\s+\.text\.", tools.listing(path, "-c", "-hex"))[1:]:
         name = section.partition(",")[0]
         for address, theirs in LINE.findall(section):
             mine = ours.get((name, int(address, 16)), ("nothing", ""))[0]
@@ -95,22 +126,16 @@ def oracle_mistake(text: str, mine: Marks, theirs: Marks) -> str | None:
     return None
 
 
-def compare_registers(path: Path, warplint: Path, nvdisasm: Path, tally: Tally) -> set[tuple[int, int, str]]:
-    """Return the forms that were compared: architecture, opcode bits and modifiers."""
-    ours = dump_rows(output_of(warplint, "dump", "--registers", path))
-    image = path.read_bytes()
-    code = {name: list(cubin.words(image, section)) for name, section in cubin.kernels(image).items()}
-    forms = set()
-    for name, address, text, theirs in life_range_rows(output_of(nvdisasm, "-c", "-plr", "-lrm", "narrow", path)):
+def compare_registers(path: Path, tools: Tools, tally: Tally) -> None:
+    ours = dump_rows(tools.dump(path, "--registers"))
+    for name, address, text, theirs in life_range_rows(tools.life_ranges(path)):
         mine = marks_in(ours[name, address][1])
-        forms.add((cubin.architecture(image), opcode_of(code[name][address // 16]), opcode_in(text)))
         tally.compared += 1
         if mine != theirs and (mistake := oracle_mistake(text, mine, theirs)):
             tally.explained[mistake] += 1
         elif mine != theirs:
             sides = f"reads {sorted(mine.reads ^ theirs.reads)}, writes {sorted(mine.writes ^ theirs.writes)}"
             tally.differ(opcode_in(text), f"{path.name} {address:04x}: `{text}` {sides}")
-    return forms
 
 
 def oracle_edges(graph: str) -> Iterator[tuple[str, dict[int, set[int]]]]:
@@ -125,12 +150,12 @@ def oracle_edges(graph: str) -> Iterator[tuple[str, dict[int, set[int]]]]:
         yield cluster.partition('"')[0], edges
 
 
-def compare_flow(path: Path, warplint: Path, nvdisasm: Path, tally: Tally) -> None:
+def compare_flow(path: Path, tools: Tools, tally: Tally) -> None:
     by_section: dict[str, dict[int, tuple[str, str]]] = defaultdict(dict)
-    for (name, address), row in dump_rows(output_of(warplint, "dump", "--blocks", path)).items():
+    for (name, address), row in dump_rows(tools.dump(path, "--blocks")).items():
         by_section[name][address] = row
     rows: dict[int, tuple[str, str]] = {}
-    for function, edges in oracle_edges(output_of(nvdisasm, "-bbcfg", "-poff", path)):
+    for function, edges in oracle_edges(tools.listing(path, "-bbcfg", "-poff")):
         # A subroutine follows the kernel whose section it is in.
         rows = by_section.get(function, rows)
         for address, theirs in edges.items():
@@ -161,7 +186,7 @@ def main() -> int:
     tally = Tally()
     compare = {"text": compare_text, "registers": compare_registers, "flow": compare_flow}[options.what]
     for path in options.cubins:
-        compare(path, options.warplint, options.nvdisasm, tally)
+        compare(path, Tools(options.warplint, options.nvdisasm), tally)
     print(tally.report(options.what))
     return int(tally.compared == 0 or tally.different.total() > 0)
 

@@ -9,6 +9,7 @@ import random
 import re
 import sys
 from collections import defaultdict
+from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,7 @@ from pathlib import Path
 import cubin
 from accesses import learn_accesses
 from encoding import FREE_BITS, Learner
-from form import gather, opcode_of
+from form import opcode_of
 from oracle import PLAIN_CONTROL, UNGUARDED, Oracle, together
 from tables import ISA, architectures, write_atomically
 
@@ -27,10 +28,13 @@ EXCLUDED = set(
 )
 OPERAND_MASK = sum(1 << bit for bit in FREE_BITS if bit < 102)
 # Modifiers live here; the rest of a seed is mostly register numbers.
-MODIFIER_BITS = [*range(72, 81), *range(84, 87), *range(90, 102)]
+MODIFIER_MASK = sum(1 << bit for bit in (*range(72, 81), *range(84, 87), *range(90, 102)))
+# nvdisasm prints an empty line for F2FP on sm_75, which cuBLASLt uses just as on sm_80.
+BORROWED = {("sm_80", "023e"): "sm_75"}
 SCAN_FILLS = 8
 SEED_FILLS = 32
 LONGEST_INLINE = 36
+Seeds = tuple[list[int], list[int]]
 GENERATED = "# Written by tools/derive.py from what nvdisasm prints. README.md explains the notation.\n\n"
 
 
@@ -47,31 +51,40 @@ def random_word(opcode: int, fill: int) -> int:
     return with_opcode(bits, opcode)
 
 
-def find_seeds(oracle: Oracle, probes: list[Path]) -> list[list[int]]:
-    scan = {opcode: [random_word(opcode, fill) for fill in range(SCAN_FILLS)] for opcode in range(1 << 13)}
-    oracle.ask_texts(word for words in scan.values() for word in words)
-    seeds: dict[int, dict[int, int]] = defaultdict(dict)
-    for path in probes:
+def compiled_words(probes: Iterable[Path]) -> dict[int, list[int]]:
+    """By opcode, one word for each setting of the modifiers."""
+    found: dict[int, dict[int, int]] = defaultdict(dict)
+    for path in sorted(probes):
         image = path.read_bytes()
         for section in cubin.kernels(image).values():
             for word in set(cubin.words(image, section)):
-                seeds[opcode_of(word)].setdefault(gather(word, MODIFIER_BITS), word)
-    known = [opcode for opcode, words in scan.items() if opcode in seeds or any(oracle.texts[word] for word in words)]
-    # Opcodes that differ only in the kind of their source operand have the same modifiers.
+                found[opcode_of(word)].setdefault(word & MODIFIER_MASK, word)
+    return {opcode: list(words.values()) for opcode, words in sorted(found.items())}
+
+
+def transplanted(compiled: dict[int, list[int]], opcode: int) -> list[int]:
+    """Opcodes that differ only in the kind of their source operand have the same modifiers."""
+    return [with_opcode(word, opcode) for other in compiled if other % 512 == opcode % 512 for word in compiled[other]]
+
+
+def find_seeds(oracle: Oracle, own: dict[int, list[int]], everyones: dict[int, list[int]]) -> list[Seeds]:
+    spares = {opcode: transplanted(everyones, opcode) for opcode in range(1 << 13)}
+    scan = {opcode: [random_word(opcode, fill) for fill in range(SCAN_FILLS)] + spares[opcode][:8] for opcode in spares}
+    oracle.ask_texts(word for words in scan.values() for word in words)
     return [
-        [with_opcode(word, opcode) for other in sorted(seeds) if other & 0x1FF == opcode & 0x1FF for word in seeds[other].values()]
-        + [random_word(opcode, fill) for fill in range(SEED_FILLS)]
-        for opcode in known
+        (transplanted(own, opcode) + [random_word(opcode, fill) for fill in range(SEED_FILLS)], spares[opcode])
+        for opcode, words in scan.items()
+        if opcode in own or any(oracle.texts[word] for word in words)
     ]
 
 
-def derive(name: str, options: argparse.Namespace) -> list[str]:
+def derive(name: str, everyones: dict[int, list[int]], options: argparse.Namespace) -> list[str]:
     facts = architectures()[name]
     specific = "a" * (int(name[3:]) >= 90)
     oracle = Oracle(getattr(options, f"cuda{facts['tools']}"), name + specific, options.cache)
     learner = Learner(oracle, EXCLUDED, wide_uniform_fields=int(facts["uniform"]) > 63)
-    seeds = find_seeds(oracle, sorted(options.probes.glob(f"**/{name}.*.cubin")))
-    for words in together([learner.learn_opcode(words) for words in seeds]):
+    seeds = find_seeds(oracle, compiled_words(options.probes.glob(f"**/{name}.*.cubin")), everyones)
+    for words in together([learner.learn_opcode(*both) for both in seeds]):
         oracle.ask_texts(words)
     oracle.save()
     for words in together([learn_accesses(form, oracle, learner.problems) for form in learner.forms]):
@@ -119,12 +132,13 @@ def main() -> int:
     options = parser.parse_args()
     derived = [name for name, facts in architectures().items() if facts["forms"] == name]
     holders: dict[str, list[str]] = defaultdict(list)
+    everyones = compiled_words(options.probes.glob("**/*.cubin"))
     with ProcessPoolExecutor(max_tasks_per_child=1) as pool:
         # The newest take longest, so they start first.
-        results = list(pool.map(partial(derive, options=options), reversed(derived)))
+        results = list(pool.map(partial(derive, everyones=everyones, options=options), reversed(derived)))
         for name, forms in zip(derived, reversed(results), strict=True):
             for form in dict.fromkeys(forms):
-                holders[form].append(name)
+                holders[form] += [*filter(None, [BORROWED.get((name, form[:4]))]), name]
 
     def order(form: str) -> tuple[str, str, int, str]:
         return re.findall(r"\| (?:@UP )?(\w+)", form)[0], form[:4], derived.index(holders[form][0]), form

@@ -53,7 +53,8 @@ class Learner:
         text = self.oracle.texts[word]
         return parse(text) if text else None
 
-    def learn_opcode(self, seeds: list[int]) -> Task[None]:
+    def learn_opcode(self, seeds: list[int], spares: list[int]) -> Task[None]:
+        """The spare seeds are tried when the others lead to nothing new."""
         forms: list[Form] = []
         tried: set[int] = set()
         while len(tried) < MOST_FORMS:
@@ -67,7 +68,10 @@ class Learner:
                 if not (parsed.invalid and any(resembles(parsed, form.parsed) for form in forms))
             ]
             if not ranked:
-                break
+                if not spares:
+                    break
+                seeds, spares = spares, []
+                continue
             seed = min(ranked)[-1]
             tried.add(seed)
             try:

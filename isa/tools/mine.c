@@ -9,10 +9,9 @@
 #include <string.h>
 
 #include "analysis/stalls.h"
-#include "input/cubin.h"
-#include "input/fatbin.h"
+#include "isa/tools/each_kernel.h"
 
-enum { WINDOW = 40, SEEN_BITS = 1 << 30, CLASSES = PORTS_PER_FILE };
+enum { WINDOW = 40, CLASSES = PORTS_PER_FILE };
 
 struct cell {
     uint32_t cases[WINDOW];
@@ -38,7 +37,7 @@ struct miner {
     uint8_t *seen;
     const char *file;
     unsigned image;
-    struct kernel kernel;
+    const struct kernel *kernel;
     struct cfg cfg;
     struct stall_analysis *analysis;
     struct hazards hazards;
@@ -46,17 +45,12 @@ struct miner {
 
 // Libraries repeat the same code many times over. A pair of words counts once.
 static bool is_new_case(struct miner *miner, const struct hazard *hazard) {
-    const struct instruction *instructions = miner->kernel.instructions.items;
+    const struct instruction *instructions = miner->kernel->instructions.items;
     const uint64_t parts[] = {instructions[hazard->earlier].word.half[0], instructions[hazard->earlier].word.half[1],
                               instructions[hazard->later].word.half[0], instructions[hazard->later].word.half[1],
-                              miner->kernel.target.sm, hazard->dependence, hazard->distance, hazard->earlier_port,
+                              miner->kernel->target.sm, hazard->dependence, hazard->distance, hazard->earlier_port,
                               hazard->later_port};
-    uint64_t hash = 0;
-    for (size_t i = 0; i < COUNT_OF(parts); i++) hash = (hash ^ hash >> 29 ^ parts[i]) * UINT64_C(0x9e3779b97f4a7c15);
-    const size_t bit = (hash >> 32) % SEEN_BITS;
-    const bool seen = miner->seen[bit / 8] >> bit % 8 & 1;
-    miner->seen[bit / 8] |= (uint8_t)(1 << bit % 8);
-    return !seen;
+    return is_first_sight(&miner->seen, parts, COUNT_OF(parts));
 }
 
 static void record_pair(struct miner *miner, struct measurements *measurements, const struct hazard *hazard) {
@@ -64,7 +58,7 @@ static void record_pair(struct miner *miner, struct measurements *measurements, 
     if (is_new_case(miner, hazard) || cell->cases[hazard->distance] == 0) cell->cases[hazard->distance]++;
     if (cell->example && cell->closest <= hazard->distance) return;
     struct text example = {0};
-    text_format(&example, "%s %u %s 0x%04x 0x%04x", miner->file, miner->image, miner->kernel.name,
+    text_format(&example, "%s %u %s 0x%04x 0x%04x", miner->file, miner->image, miner->kernel->name,
                 hazard->earlier * INSTRUCTION_BYTES, hazard->later * INSTRUCTION_BYTES);
     free(cell->example);
     cell->example = example.chars;
@@ -96,40 +90,17 @@ static void record_instructions(const struct kernel *kernel, struct measurements
     }
 }
 
-static void mine_kernel(struct miner *miner) {
-    struct kernel *kernel = &miner->kernel;
-    if (kernel->unchecked.length > 0 || kernel->instructions.count == 0 || !cfg_build(&miner->cfg, kernel)) return;
+static void mine_kernel(void *context, struct kernel *kernel, const char *file, unsigned image) {
+    struct miner *miner = context;
+    if (!cfg_build(&miner->cfg, kernel)) return;
+    miner->kernel = kernel;
+    miner->file = file;
+    miner->image = image;
     struct measurements *measurements = &miner->by_architecture[kernel->architecture - isa_architectures];
     miner->hazards.list.count = 0;
     find_stall_hazards(miner->analysis, kernel, &miner->cfg, &miner->everything, false, &miner->hazards);
     FOR_EACH (const struct hazard, hazard, miner->hazards.list) record_pair(miner, measurements, hazard);
     record_instructions(kernel, measurements);
-}
-
-static bool mine_image(struct miner *miner, const struct image *image, struct unpacker *unpacker, struct text *error) {
-    struct bytes plain;
-    struct cubin cubin;
-    if (!image_unpack(image, unpacker, &plain, error) || !cubin_open(plain, &cubin, error)) return false;
-    bool read = true;
-    miner->image = image->number;
-    for (size_t i = 0; read && i < cubin.kernels.count; i++) {
-        read = cubin_load(&cubin, &cubin.kernels.items[i], &miner->kernel, error);
-        if (read) mine_kernel(miner);
-    }
-    cubin_close(&cubin);
-    return read;
-}
-
-static bool mine_file(struct miner *miner, struct text *error) {
-    struct file_contents file;
-    struct container container = {0};
-    struct unpacker unpacker = {0};
-    bool read = file_open(miner->file, &file, error) && container_read(file.bytes, false, &container, error);
-    for (size_t i = 0; read && i < container.images.count; i++) read = mine_image(miner, &container.images.items[i], &unpacker, error);
-    unpacker_free(&unpacker);
-    container_free(&container);
-    file_close(&file);
-    return read;
 }
 
 static unsigned class_of_port(unsigned port) {
@@ -164,31 +135,18 @@ static void print_measurements(unsigned sm, const struct measurements *measureme
     }
 }
 
-static int mine(struct miner *miner, char **files) {
-    struct text error = {0};
-    memset(&miner->everything, WINDOW, sizeof miner->everything);
-    for (; *files; files++) {
-        miner->file = *files;
-        if (mine_file(miner, &error)) continue;
-        fprintf(stderr, "mine: %s: %s\n", miner->file, text_string(&error));
-        text_free(&error);
-        return 2;
-    }
-    for (unsigned i = 0; i < isa_architecture_count; i++) print_measurements(isa_architectures[i].sm, &miner->by_architecture[i]);
-    return 0;
-}
-
 int main(int count, char **arguments) {
     if (count < 2) {
         fputs("usage: mine BINARY...\n", stderr);
         return 2;
     }
     struct miner miner = {.by_architecture = allocate_zeroed(isa_architecture_count, sizeof(struct measurements)),
-                          .seen = allocate_zeroed(SEEN_BITS / 8, 1),
                           .analysis = stall_analysis_new()};
-    int status = mine(&miner, arguments + 1);
+    memset(&miner.everything, WINDOW, sizeof miner.everything);
+    const bool read = each_kernel(arguments + 1, mine_kernel, &miner);
+    for (unsigned i = 0; read && i < isa_architecture_count; i++) print_measurements(isa_architectures[i].sm, &miner.by_architecture[i]);
     free(miner.by_architecture);
     free(miner.seen);
     stall_analysis_free(miner.analysis);
-    return status;
+    return read ? 0 : 2;
 }

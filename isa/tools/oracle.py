@@ -104,9 +104,9 @@ class Oracle:
             # One bad word suppresses all output, but each is named.
             bad = {code[int(at, 16) // 16] for at in re.findall(r"at address (0x[0-9a-f]+)", done.stderr)}
             # CUDA 12 stops at the first ambiguous word of a graphics attribute opcode, and has thousands of them.
-            if re.search(r"More than one pattern .* (ast|ald|ipa)_", done.stderr):
-                opcodes = {word & 0xFFF for word in bad}
-                bad = {word for word in batch if word & 0xFFF in opcodes}
+            if fatal := re.search(r"More than one pattern .* (?:ast|ald|ipa)_.* at address (\w+)", done.stderr):
+                opcode = code[int(fatal[1], 16) // 16] & 0xFFF
+                bad |= {word for word in batch if word & 0xFFF == opcode}
             elif "fatal" in done.stderr:
                 print(f"{self.target}: {done.stderr.splitlines()[-1]}", flush=True)
             if not bad and len(batch) > 1:

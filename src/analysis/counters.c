@@ -11,9 +11,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/feasibility.h"
 #include "analysis/waits.h"
 
-enum { SET_WORDS = (REGISTER_COUNT + 63) / 64, LANES = 8 };
+enum { SET_WORDS = (REGISTER_COUNT + 63) / 64, SEARCH_STEPS = 20000000 };
 enum { IS_WRITE = 1, IS_ASYNC = 2, IS_TENSOR_LOAD = 4 };
 
 #define LANE_ONES UINT64_C(0x0101010101010101)
@@ -45,6 +46,7 @@ struct counter_analysis {
     uint32_t block;
     // No wait in the kernel can tell a higher count from these, and stopping there makes loops converge quickly.
     uint64_t ceilings;
+    size_t search_steps;
     // Summaries of the list. They may hold more than it does.
     uint64_t registers[2][SET_WORDS];
     uint64_t any_behind;
@@ -165,7 +167,7 @@ static bool conflicts(const struct pending *pending, const struct instruction *i
         bool accumulator = is_write || access.port == isa_ports[behaviour->latency_class][FILE_R][ROLE_ADDEND];
         return !(was_write && accumulator);
     }
-    return !is_write || !(pending->queue & (was_write ? behaviour->follows_writes : behaviour->follows_reads));
+    return !is_write || !stays_behind(behaviour, pending->queue, was_write);
 }
 
 // One cause should give one finding, so the analysis goes on as if the missing wait were there.
@@ -185,6 +187,17 @@ static void assume_waited(struct counter_analysis *analysis, const struct pendin
     apply_wait(analysis, thresholds, index);
 }
 
+// Drops a fact that can reach this instruction only by branches that contradict each other.
+static bool dismiss(struct counter_analysis *analysis, size_t position, uint32_t index) {
+    struct pending *pending = &analysis->list.items[position];
+    const struct block *block = &analysis->cfg->blocks.items[analysis->block];
+    const struct suspicion suspicion = {pending->first, pending->count, pending->flags & IS_WRITE, index};
+    if (pending->flags & IS_ASYNC || (pending->fact.instruction >= block->first && pending->fact.instruction < index)) return false;
+    if (may_really_happen(analysis->kernel, analysis->cfg, suspicion, &analysis->search_steps)) return false;
+    memmove(pending, pending + 1, (--analysis->list.count - position) * sizeof *pending);
+    return true;
+}
+
 static void check_access(struct counter_analysis *analysis, uint32_t index, unsigned position) {
     const struct instruction *instruction = &analysis->kernel->instructions.items[index];
     const struct access access = accesses_of(analysis->kernel, instruction)[position];
@@ -192,7 +205,7 @@ static void check_access(struct counter_analysis *analysis, uint32_t index, unsi
     // Newest first: a wait for the newest of a queue covers the older ones.
     for (size_t i = analysis->list.count; i-- > 0;) {
         const struct pending *pending = &analysis->list.items[i];
-        if (!conflicts(pending, instruction, access, is_write)) continue;
+        if (!conflicts(pending, instruction, access, is_write) || dismiss(analysis, i, index)) continue;
         enum dependence dependence = pending->flags & IS_WRITE ? DEPENDENCE_WAW : DEPENDENCE_WAR;
         report(analysis, pending, is_write ? dependence : DEPENDENCE_RAW, index, MAX(access.first, pending->first))
             ->later_is_guard = position == 0 && instruction->guard != GUARD_ALWAYS;
@@ -263,7 +276,7 @@ static void issue_counted(struct counter_analysis *analysis, uint32_t index) {
     for (size_t i = 0; on_read && i < analysis->list.count; i++) {
         struct pending *pending = &analysis->list.items[i];
         const bool was_write = pending->flags & IS_WRITE;
-        if (pending->queue & (was_write ? behaviour->follows_writes : behaviour->follows_reads))
+        if (stays_behind(behaviour, pending->queue, was_write))
             increment(analysis, pending, was_write ? on_write : on_read, index);
     }
     for (unsigned i = 0; i < instruction->access_count; i++) {
@@ -373,6 +386,7 @@ bool find_counter_hazards(struct counter_analysis *analysis, const struct kernel
     analysis->kernel = kernel;
     analysis->cfg = cfg;
     analysis->hazards = hazards;
+    analysis->search_steps = SEARCH_STEPS;
     analysis->ceilings = find_ceilings(kernel);
     return fixpoint_solve(&analysis->fixpoint, cfg, &domain, analysis, with_trails ? hazards : NULL);
 }

@@ -53,10 +53,12 @@ static void check_counter(const struct kernel *kernel, uint32_t index, bool is_w
 
 static void check_reuse(const struct kernel *kernel, uint32_t index, struct findings *findings) {
     const struct instruction *instruction = &kernel->instructions.items[index];
-    // With a yield the bits have other uses, such as batching texture operations. The fourth is for sparse metadata.
+    // With a yield, and outside the arithmetic pipes, NVIDIA's code has other uses for the bits. So it has for the fourth.
     enum { SLOT_FLAGS = 7 };
+    const struct isa_form *form = &isa_forms[instruction->form];
     const bool yields = instruction->control.yield;
-    const unsigned stray = yields ? 0 : instruction->control.reuse & SLOT_FLAGS & ~isa_forms[instruction->form].reuse_flags;
+    const bool arithmetic = form->operand_count > form->read_count && !has_trait(instruction, TRAIT_COUNTED);
+    const unsigned stray = arithmetic && !yields ? instruction->control.reuse & SLOT_FLAGS & ~form->reuse_flags : 0;
     if (!stray && !(yields && printed_reuse(instruction))) return;
     struct finding *finding = add_finding(findings, &rule_suspect_control, index);
     if (stray) {

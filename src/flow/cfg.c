@@ -49,7 +49,7 @@ struct cfg_builder {
     ARRAY(uint32_t) postorder;
     size_t hashed;
     size_t copies;
-    bool calls_indirectly;
+    bool goes_by_pointer;
 };
 
 static bool refuse(struct cfg_builder *builder, uint32_t index, const char *problem) {
@@ -173,6 +173,7 @@ static bool expand(struct cfg_builder *builder, uint32_t node) {
     }
     case TRANSFER_RETURN:
         block->leaves = copy.context == TOP_CONTEXT;
+        builder->goes_by_pointer |= block->leaves;
         if (!block->leaves) PUSH(builder->edges, (struct edge){node, builder->contexts.items[copy.context].returns});
         break;
     case TRANSFER_EXTERNAL_JUMP: block->leaves = true; break;
@@ -180,7 +181,7 @@ static bool expand(struct cfg_builder *builder, uint32_t node) {
     case TRANSFER_TRAP:
         block->leaves = transfer.kind == TRANSFER_EXTERNAL_CALL;
         block->drains = !transfer.conditional;
-        builder->calls_indirectly |= block->leaves && !kernel_relocation(builder->kernel, last);
+        builder->goes_by_pointer |= block->leaves && !kernel_relocation(builder->kernel, last);
         // With a subroutine right behind it, the compiler knew that it does not come back.
         continues |= !builder->positions.items[copy.block.end].is_called;
         break;
@@ -203,7 +204,7 @@ static bool is_padding(const struct kernel *kernel, uint32_t index) {
     return strcmp(mnemonic_of(&kernel->instructions.items[index]), "NOP") == 0 || kernel_target(kernel, index) == index;
 }
 
-// A function that is only ever called through a pointer looks like dead code.
+// Code that is only ever called or returned to through a pointer looks dead.
 static bool grow_from_unreached(struct cfg_builder *builder) {
     struct position *positions = builder->positions.items;
     bool unreached = false;
@@ -302,11 +303,11 @@ bool cfg_build(struct cfg *cfg, struct kernel *kernel) {
     builder->kernel = kernel;
     builder->nodes.count = builder->contexts.count = builder->edges.count = builder->table.count = 0;
     builder->postorder.count = builder->hashed = builder->copies = cfg->blocks.count = cfg->edges.count = 0;
-    builder->calls_indirectly = false;
+    builder->goes_by_pointer = false;
     PUSH(builder->contexts, (struct context){0});
     mark_runs(builder);
     if (!grow_from(builder, 0)) return false;
-    if (builder->calls_indirectly && !grow_from_unreached(builder)) return false;
+    if (builder->goes_by_pointer && !grow_from_unreached(builder)) return false;
     sort_edges(builder);
     for (uint32_t node = (uint32_t)builder->nodes.count; node-- > 0;)
         if (builder->nodes.items[node].block.is_entry && builder->nodes.items[node].order == NO_BLOCK)

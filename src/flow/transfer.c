@@ -3,8 +3,15 @@
 // Every branch, call, return and exit has a second predicate here, which is printed unless it is PT.
 enum { CONDITION_BIT = 87, CONDITION_BITS = 4, CONDITION_TRUE = 7 };
 
-static bool is_conditional(const struct instruction *instruction) {
-    return instruction->guard != GUARD_ALWAYS || has_trait(instruction, TRAIT_CONDITIONAL) ||
+static bool has_uniform_condition(const struct isa_form *form) {
+    for (unsigned i = 0; i < form->operand_count; i++)
+        if (isa_operands[form->first_operand + i].file == FILE_UP) return true;
+    return false;
+}
+
+bool has_other_condition(const struct instruction *instruction) {
+    return has_trait(instruction, TRAIT_CONDITIONAL) ||
+           has_uniform_condition(&isa_forms[instruction->form]) ||
            word_field(instruction->word, CONDITION_BIT, CONDITION_BITS) != CONDITION_TRUE;
 }
 
@@ -44,7 +51,7 @@ static enum transfer_kind kind_of(const struct kernel *kernel, uint32_t index, s
 struct transfer transfer_at(const struct kernel *kernel, uint32_t index) {
     const struct instruction *instruction = &kernel->instructions.items[index];
     if (!may_transfer(instruction)) return (struct transfer){TRANSFER_NONE, true, NO_INSTRUCTION};
-    struct transfer transfer = {TRANSFER_NONE, is_conditional(instruction), kernel_target(kernel, index)};
+    struct transfer transfer = {TRANSFER_NONE, instruction->guard != GUARD_ALWAYS || has_other_condition(instruction), kernel_target(kernel, index)};
     transfer.kind = kind_of(kernel, index, transfer);
     if (transfer.kind == TRANSFER_TRAP) transfer.conditional = instruction->guard != GUARD_ALWAYS;
     return transfer;

@@ -23,6 +23,8 @@ struct transfer {
 };
 
 struct transfer transfer_at(const struct kernel *kernel, uint32_t index);
+// Whether it may fall through even where its guard holds.
+bool has_other_condition(const struct instruction *instruction);
 
 static inline bool may_transfer(const struct instruction *instruction) {
     const struct isa_behaviour *behaviour = behaviour_of(instruction);

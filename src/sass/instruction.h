@@ -78,6 +78,11 @@ static inline bool has_trait(const struct instruction *instruction, uint32_t tra
     return (behaviour_of(instruction)->traits & traits) != 0;
 }
 
+// Whether an operation cannot overtake an earlier access in that queue.
+static inline bool stays_behind(const struct isa_behaviour *later, unsigned queue, bool was_write) {
+    return (queue & (was_write ? later->follows_writes : later->follows_reads)) != 0;
+}
+
 static inline const char *mnemonic_of(const struct instruction *instruction) {
     return isa_strings + isa_forms[instruction->form].mnemonic;
 }

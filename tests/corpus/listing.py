@@ -1,13 +1,10 @@
 """A kernel as nvdisasm describes it. Nothing here comes from warplint, so faults are chosen independently of it."""
 
-import pickle
 import re
-import subprocess
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import cubin
 from oracle import Register, life_range_rows
@@ -100,7 +97,7 @@ def link(code: dict[int, Instruction], labels: dict[str, int]) -> dict[int, list
     return dict(predecessors)
 
 
-def parse(image: bytes, listing: str) -> list[Kernel]:
+def parse_kernels(image: bytes, listing: str) -> list[Kernel]:
     words = {name: list(cubin.words(image, section)) for name, section in cubin.kernels(image).items()}
     code: dict[str, dict[int, Instruction]] = defaultdict(dict)
     for name, address, text, marks in life_range_rows(listing):
@@ -112,14 +109,3 @@ def parse(image: bytes, listing: str) -> list[Kernel]:
     found = re.findall(r"^(\.L\w+):(?=.*\n(?:[^/\n]*:.*\n)*\s+/\*([0-9a-f]+)\*/)", listing, re.MULTILINE)
     labels = {label: int(address, 16) // 16 for label, address in found}
     return [Kernel(name, cubin.architecture(image), rows, link(rows, labels)) for name, rows in code.items()]
-
-
-def read_kernels(path: Path, nvdisasm: Path) -> list[Kernel]:
-    """Life ranges are slow to get, so they are kept beside the cubin."""
-    kept = path.with_suffix(".kernels")
-    if not kept.exists():
-        command: list[str | Path] = [nvdisasm, "-c", "-plr", "-lrm", "narrow", path]
-        listing = subprocess.run(command, capture_output=True, text=True).stdout
-        kept.write_bytes(pickle.dumps(parse(path.read_bytes(), listing)))
-    kernels: list[Kernel] = pickle.loads(kept.read_bytes())
-    return kernels

@@ -80,7 +80,8 @@ static void generate(struct generator *generator) {
         if (choice == 0)
             text_add(&generator->listing, "CALL.REL.NOINC `(subroutine) ;\n");
         else
-            text_format(&generator->listing, "@P%u BRA `(L%u) ;\n", choice - 1, pick(generator, BODY));
+            // The walker takes every branch both ways, so their conditions must say nothing about each other.
+text_format(&generator->listing, "BRA.DIV `(L%u) ;\n", pick(generator, BODY));
     }
     text_add(&generator->listing, "[B------:R-:W-:-:S05] EXIT ;\nsubroutine:\n");
     for (unsigned i = 0; i < SUBROUTINE; i++) add_operation(generator);

@@ -93,7 +93,7 @@ static void walk_from(struct walk *walk, uint32_t index, size_t length, uint32_t
     if (flow == FLOW_BRANCH) walk_from(walk, kernel_target(walk->kernel, index), length + 1, return_to);
     if (flow == FLOW_CALL) walk_from(walk, kernel_target(walk->kernel, index), length + 1, index + 1);
     if (flow == FLOW_RETURN) walk_from(walk, return_to, length + 1, 0);
-    if (flow == FLOW_NEXT || instruction->guard != GUARD_ALWAYS) walk_from(walk, index + 1, length + 1, return_to);
+    if (flow == FLOW_NEXT || has_trait(instruction, TRAIT_CONDITIONAL)) walk_from(walk, index + 1, length + 1, return_to);
     walk->visits[index][return_to]--;
 }
 

@@ -1,0 +1,59 @@
+#include "isa/tools/each_kernel.h"
+
+#include <stdio.h>
+
+#include "input/cubin.h"
+#include "input/fatbin.h"
+
+struct walk {
+    kernel_visitor *visit;
+    void *context;
+    struct unpacker unpacker;
+    struct kernel kernel;
+    struct text error;
+};
+
+static bool walk_image(struct walk *walk, const char *path, const struct image *image) {
+    struct bytes plain;
+    struct cubin cubin;
+    if (!image_unpack(image, &walk->unpacker, &plain, &walk->error) || !cubin_open(plain, &cubin, &walk->error)) return false;
+    bool read = true;
+    for (size_t i = 0; read && i < cubin.kernels.count; i++) {
+        read = cubin_load(&cubin, &cubin.kernels.items[i], &walk->kernel, &walk->error);
+        if (read && walk->kernel.unchecked.length == 0 && walk->kernel.instructions.count > 0)
+            walk->visit(walk->context, &walk->kernel, path, image->number);
+    }
+    cubin_close(&cubin);
+    return read;
+}
+
+static bool walk_file(struct walk *walk, const char *path) {
+    struct file_contents file;
+    struct container container = {0};
+    bool read = file_open(path, &file, &walk->error) && container_read(file.bytes, false, &container, &walk->error);
+    for (size_t i = 0; read && i < container.images.count; i++) read = walk_image(walk, path, &container.images.items[i]);
+    if (!read) fprintf(stderr, "%s: %s\n", path, text_string(&walk->error));
+    container_free(&container);
+    file_close(&file);
+    return read;
+}
+
+bool each_kernel(char **files, kernel_visitor *visit, void *context) {
+    struct walk walk = {.visit = visit, .context = context};
+    while (*files && walk_file(&walk, *files)) files++;
+    unpacker_free(&walk.unpacker);
+    kernel_free(&walk.kernel);
+    text_free(&walk.error);
+    return *files == NULL;
+}
+
+bool is_first_sight(uint8_t **set, const uint64_t *values, size_t count) {
+    enum { SET_BITS = 1 << 30 };
+    if (!*set) *set = allocate_zeroed(SET_BITS / 8, 1);
+    uint64_t hash = 0;
+    for (size_t i = 0; i < count; i++) hash = (hash ^ hash >> 29 ^ values[i]) * UINT64_C(0x9e3779b97f4a7c15);
+    const size_t bit = (hash >> 32) % SET_BITS;
+    const bool seen = (*set)[bit / 8] >> bit % 8 & 1;
+    (*set)[bit / 8] |= (uint8_t)(1 << bit % 8);
+    return !seen;
+}

@@ -1,0 +1,225 @@
+"""Measure warplint on real code. tests/README.md describes each step and holds the figures."""
+
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cubin
+from compare import Tally, Tools, compare_flow, compare_registers, compare_text, output_of
+from oracle import EXIT, Oracle
+from planting import Outcome, change_at_random, choose_faults, patched, plant_faults
+from toolkit import SUPPORTED, Toolkit, find_toolkit, in_parallel, parser_for
+
+CORE = "sm_75,sm_80,sm_86,sm_89,sm_90"
+LEAST_CORE_FAULTS = 5000
+LEAST_TEXT_AGREEMENT = 0.999
+VARIANTS_PER_CUBIN = 1500
+
+
+def true_hazards() -> list[tuple[str, ...]]:
+    lines = (Path(__file__).parent / "true-hazards.txt").read_text().splitlines()
+    return [tuple(line.split("\t")) for line in lines if line and not line.startswith("#")]
+
+
+def is_true_hazard(finding: dict[str, Any]) -> bool:
+    return any(re.search(kernel, finding["kernel"]) and re.search(message, finding["message"]) for kernel, message in true_hazards())
+
+
+def check_clean(toolkit: Toolkit, title: str, *arguments: str | Path) -> bool:
+    report = toolkit.check(*arguments)
+    summary = report["summary"]
+    errors = [finding for finding in report["findings"] if finding["severity"] == "error"]
+    false = [error for error in errors if not is_true_hazard(error)]
+    unchecked = [entry for entry in report["unchecked"] if entry["kernel"]]
+    if summary["kernels"]:
+        print(
+            f"  {title}: {summary['kernels']:,} kernels, {summary['instructions']:,} instructions, {len(false)} false errors, "
+            f"{len(errors) - len(false)} true hazards, {summary['warnings']} warnings, {len(unchecked)} unchecked",
+            flush=True,
+        )
+    for entry in false[:5] + unchecked[:5]:
+        print(f"    {entry['file']} {entry['arch']} {entry['kernel'][:60]}: {entry.get('message') or entry['reason']}")
+    return not false and not unchecked
+
+
+def all_libraries(toolkit: Toolkit) -> list[Path]:
+    found = {path.resolve() for pattern in ("*.so", "*.a") for path in (toolkit.home / "lib64").glob(pattern)}
+    return sorted(found) + ([toolkit.library("curand12"), toolkit.library("cublas12")] if toolkit.cuda12 else [])
+
+
+def libraries(toolkit: Toolkit) -> bool:
+    core = [toolkit.library("curand"), toolkit.library("cublas")]
+    results = [check_clean(toolkit, "cuRAND and cuBLAS, sm_75 to sm_90", "--arch", CORE, *core)]
+    return all(results + [check_clean(toolkit, path.name, "--arch", SUPPORTED, path) for path in all_libraries(toolkit)])
+
+
+def compilers(toolkit: Toolkit) -> bool:
+    versions = [toolkit.home / "bin/ptxas", *([toolkit.cuda12 / "bin/ptxas"] if toolkit.cuda12 else []), *toolkit.other_ptxas]
+    folders = [toolkit.probes(ptxas, flags) for ptxas in versions for flags in ("-O3", "-O0", "-g")]
+    return all([check_clean(toolkit, f"probes, ptxas {folder.name}", folder) for folder in folders])
+
+
+def core_sample(toolkit: Toolkit) -> list[Path]:
+    return toolkit.sample("cublas", 50_000) + toolkit.sample("curand", 5_000)
+
+
+def whole_sample(toolkit: Toolkit) -> list[Path]:
+    paths = core_sample(toolkit) + toolkit.sample("cublasLt", 25_000)
+    paths += sorted(toolkit.probes(toolkit.home / "bin/ptxas", "-O3").glob("*.cubin"))
+    if toolkit.cuda12:
+        paths += toolkit.sample("cublas12", 25_000, only=(70,))
+        old = toolkit.probes(toolkit.cuda12 / "bin/ptxas", "-O3")
+        paths += sorted(path for sm in (70, 72, 101) for path in old.glob(f"sm_{sm}.*.cubin"))
+    return paths
+
+
+def total_of(outcomes: list[Outcome]) -> Outcome:
+    total = Outcome()
+    for outcome in outcomes:
+        total.merge(outcome)
+    return total
+
+
+def print_shares(total: Outcome, key: Callable[[int, str], str]) -> None:
+    rows: dict[str, Counter[str]] = defaultdict(Counter)
+    for (sm, kind), planted in sorted(total.planted.items()):
+        rows[key(sm, kind)].update(planted=planted, found=total.found[sm, kind])
+    for name, row in rows.items():
+        print(f"  {name}: {row['found']:,} of {row['planted']:,} ({row['found'] / row['planted']:.1%})")
+
+
+def faults(toolkit: Toolkit) -> bool:
+    paths = whole_sample(toolkit)
+    outcomes = dict(zip(paths, in_parallel(partial(plant_faults, toolkit), paths), strict=True))
+    total = total_of(list(outcomes.values()))
+    core = total_of([outcomes[path] for path in core_sample(toolkit) if cubin.architecture(path.read_bytes()) <= 90])
+    print_shares(core, lambda sm, kind: "cuRAND and cuBLAS, sm_75 to sm_90")
+    print_shares(total, lambda sm, kind: "everything")
+    print_shares(total, lambda sm, kind: f"sm_{sm}")
+    print_shares(total, lambda sm, kind: kind.partition(",")[0])
+    print_shares(total, lambda sm, kind: kind.partition(", ")[2] or "within a block")
+    for miss in total.misses[:60]:
+        print(f"    missed {miss}")
+    return not total.misses and core.planted.total() >= LEAST_CORE_FAULTS
+
+
+def changes(toolkit: Toolkit) -> bool:
+    total = total_of(in_parallel(partial(change_at_random, toolkit), whole_sample(toolkit)))
+    print_shares(total, lambda sm, kind: f"sm_{sm} {kind}")
+    print_shares(total, lambda sm, kind: kind)
+    for reason, count in total.unnoticed.most_common():
+        print(f"  not noticed, {count:,}: {reason}")
+    return total.found.total() > 0
+
+
+def variant_cubins(toolkit: Toolkit) -> list[Path]:
+    """One instance of every form and choice of modifiers in all the libraries and probes."""
+    folder = toolkit.work / "variants"
+    if not folder.exists():
+        words: dict[int, list[int]] = defaultdict(list)
+        binaries = all_libraries(toolkit) + sorted((toolkit.work / "probes").glob("*/*.cubin"))
+        for line in output_of(toolkit.warplint.with_name("variants"), *binaries).splitlines():
+            words[int(line.split()[0])].append(int(line.split()[1], 16))
+        folder.mkdir()
+        for sm, code in words.items():
+            home = toolkit.cuda12 if toolkit.cuda12 and sm in (70, 72, 101) else toolkit.home
+            template = Oracle(home / "bin", f"sm_{sm}{'a' * (sm >= 90)}", folder).empty_kernel()
+            for start in range(0, len(code), VARIANTS_PER_CUBIN):
+                image = cubin.with_code(template, [*code[start : start + VARIANTS_PER_CUBIN], EXIT])
+                (folder / f"sm_{sm}.{start}.cubin").write_bytes(image)
+    return sorted(folder.glob("*.cubin"))
+
+
+def compare_one(toolkit: Toolkit, compare: Callable[[Path, Tools, Tally], None], path: Path) -> Tally:
+    tally = Tally()
+    compare(path, toolkit.tools_for(path), tally)
+    return tally
+
+
+def compared(toolkit: Toolkit, title: str, compare: Callable[[Path, Tools, Tally], None], paths: list[Path]) -> Tally:
+    total = Tally()
+    for tally in in_parallel(partial(compare_one, toolkit, compare), paths):
+        total.merge(tally)
+    print("  " + total.report(title).replace("\n", "\n  "), flush=True)
+    return total
+
+
+def oracle(toolkit: Toolkit) -> bool:
+    sample, variants = whole_sample(toolkit), variant_cubins(toolkit)
+    text = compared(toolkit, "text of the sample", compare_text, sample)
+    compared(toolkit, "text of every variant", compare_text, variants)
+    exact = [
+        compared(toolkit, "registers of the sample", compare_registers, sample),
+        compared(toolkit, "registers of every variant", compare_registers, variants),
+        compared(toolkit, "successors of blocks", compare_flow, sample[::4]),
+    ]
+    return text.share_equal() >= LEAST_TEXT_AGREEMENT and all(tally.compared and not tally.different for tally in exact)
+
+
+def verdict_on(toolkit: Toolkit, content: bytes) -> dict[str, list[tuple[int, str, str]] | str]:
+    done = subprocess.run([toolkit.warplint, "--format", "json", "-"], input=content, capture_output=True)
+    report = json.loads(done.stdout)
+    findings = defaultdict(list)
+    for finding in report["findings"]:
+        findings[finding["kernel"]].append((finding["address"], finding["rule"], str([r["address"] for r in finding["related"]])))
+    return {**findings, **{entry["kernel"]: entry["reason"] for entry in report["unchecked"]}, "": str(report["failures"])}
+
+
+def compare_listings(toolkit: Toolkit, path: Path) -> Tally:
+    tally = Tally()
+    tools = toolkit.tools_for(path)
+    one_each = {kernel.name: (kernel, fault) for kernel, fault in choose_faults(toolkit, path)}
+    for image in (path.read_bytes(), patched(path.read_bytes(), list(one_each.values()))):
+        with tempfile.NamedTemporaryFile(suffix=".cubin") as file:
+            file.write(image)
+            file.flush()
+            listings = {
+                "dump": tools.dump(Path(file.name)),
+                "nvdisasm": output_of(tools.nvdisasm, "-hex", file.name),
+                "cuobjdump": output_of("env", f"PATH={tools.nvdisasm.parent}", tools.nvdisasm.with_name("cuobjdump"), "-sass", file.name),
+            }
+        expected = verdict_on(toolkit, image)
+        for tool, listing in listings.items():
+            got = verdict_on(toolkit, listing.encode())
+            for kernel in [*cubin.kernels(image), ""]:
+                tally.compared += bool(kernel)
+                if tool == "cuobjdump" and "has unknown targets" in got.get(kernel, ""):
+                    tally.explained["cuobjdump omits the targets of an indirect branch"] += 1
+                elif got.get(kernel) != expected.get(kernel):
+                    tally.differ(f"{tool} {got.get(kernel)}"[:30], f"{tool} {path.name} {kernel[:40]}: {got.get(kernel)}, not {expected.get(kernel)}")
+    return tally
+
+
+def listings(toolkit: Toolkit) -> bool:
+    total = Tally()
+    for tally in in_parallel(partial(compare_listings, toolkit), whole_sample(toolkit)[::7]):
+        total.merge(tally)
+    print("  " + total.report("verdicts on a kernel and on its listing").replace("\n", "\n  "))
+    return total.compared > 0 and not total.different
+
+
+def main() -> int:
+    steps = {step.__name__: step for step in (libraries, compilers, faults, changes, oracle, listings)}
+    parser = parser_for(__doc__)
+    parser.add_argument("--only", choices=list(steps), action="append")
+    options = parser.parse_args()
+    toolkit = find_toolkit(options)
+    if not toolkit.cuda12:
+        print("Without --cuda12 there is no code for sm_70, sm_72 or sm_101.")
+    failed = []
+    for name in options.only or steps:
+        print(f"{name}:", flush=True)
+        failed += [] if steps[name](toolkit) else [name]
+    print(f"Short of the mark: {', '.join(failed)}" if failed else "Every step met its mark.")
+    return int(bool(failed))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

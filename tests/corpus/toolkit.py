@@ -1,0 +1,116 @@
+"""Where the libraries and NVIDIA's tools are, and a seeded sample of their cubins."""
+
+import argparse
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import cubin
+from compare import Tools
+from tables import ISA, architectures
+
+T = TypeVar("T")
+SUPPORTED = ",".join(architectures())
+LARGEST_SAMPLED = 15_000
+
+
+@dataclass(frozen=True)
+class Toolkit:
+    warplint: Path
+    home: Path
+    nvdisasm: Path
+    cuobjdump: Path
+    cuda12: Path | None
+    other_ptxas: list[Path]
+    work: Path
+
+    def library(self, name: str) -> Path:
+        """A name that ends in 12 is CUDA 12's."""
+        if self.cuda12 and name.endswith("12"):
+            return min((self.cuda12 / "lib").glob(f"lib{name[:-2]}.so*"))
+        return self.home / "lib64" / f"lib{name}.so"
+
+    def tools_for(self, path: Path) -> Tools:
+        old = self.cuda12 and cubin.architecture(path.read_bytes()) in (70, 72, 101)
+        return Tools(self.warplint, self.cuda12 / "bin/nvdisasm" if self.cuda12 and old else self.nvdisasm, keep=True)
+
+    def check(self, *arguments: str | Path) -> dict[str, Any]:
+        done = subprocess.run([self.warplint, "check", "--format", "json", *arguments], capture_output=True)
+        report: dict[str, Any] = json.loads(done.stdout)
+        if report["failures"]:
+            raise RuntimeError(done.stderr.decode())
+        return report
+
+    def probes(self, ptxas: Path, flags: str) -> Path:
+        """Built with a seed that took no part in making the tables."""
+        release = subprocess.getoutput(f"{ptxas} --version").split("release ")[1].split(",")[0]
+        folder = self.work / "probes" / f"{release}{flags}"
+        if not folder.exists():
+            command = [sys.executable, ISA / "tools/probes.py", f"{folder}.draft", "--ptxas", ptxas, f"--flags={flags}"]
+            settings = ["--seed", "100", "--chains", "20" if flags == "-O3" else "2"]
+            subprocess.run([*map(str, command), *settings], check=True, stdout=subprocess.DEVNULL)
+            Path(f"{folder}.draft").rename(folder)
+        return folder
+
+    def sample(self, name: str, instructions: int, only: tuple[int, ...] = ()) -> list[Path]:
+        """About that many instructions for each architecture, from whole cubins of modest size."""
+        folder = self.work / "samples" / name
+        if not folder.exists():
+            with tempfile.TemporaryDirectory(dir=self.work) as everything:
+                command: list[str | Path] = [self.cuobjdump, "-xelf", "all", self.library(name)]
+                subprocess.run(command, cwd=everything, check=True, stdout=subprocess.DEVNULL)
+                chosen = list(choose(sorted(Path(everything).iterdir()), instructions, only))
+                folder.mkdir(parents=True)
+                for path in chosen:
+                    path.rename(folder / path.name)
+        return sorted(folder.glob("*.cubin"))
+
+
+def choose(paths: list[Path], instructions: int, only: tuple[int, ...]) -> Iterator[Path]:
+    random.Random(0).shuffle(paths)
+    taken: Counter[int] = Counter()
+    for path in paths:
+        image = path.read_bytes()
+        sm = cubin.architecture(image)
+        if f"sm_{sm}" in architectures() and (not only or sm in only) and taken[sm] < instructions:
+            size = sum(section.size for section in cubin.kernels(image).values()) // cubin.INSTRUCTION_BYTES
+            if 0 < size <= LARGEST_SAMPLED:
+                taken[sm] += size
+                yield path
+
+
+def in_parallel(work: Callable[[Path], T], paths: Iterable[Path]) -> list[T]:
+    with ProcessPoolExecutor() as pool:
+        return list(pool.map(work, paths))
+
+
+def parser_for(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--warplint", type=Path, required=True)
+    parser.add_argument("--cuda12", type=Path, help="a CUDA 12 prefix with ptxas, nvdisasm, cuBLAS and cuRAND")
+    parser.add_argument("--ptxas", type=Path, action="append", default=[], help="another version to build probes with")
+    return parser
+
+
+def find_toolkit(options: argparse.Namespace) -> Toolkit:
+    nvcc = shutil.which("nvcc")
+    home = Path(os.environ.get("CUDA_HOME") or (Path(nvcc).resolve().parent.parent if nvcc else "/nonexistent"))
+    if not (home / "lib64/libcublas.so").exists():
+        sys.exit("There is no CUDA toolkit with cuBLAS here: put its nvcc on PATH, or set CUDA_HOME.")
+    path = f"{home}/bin{os.pathsep}{os.environ['PATH']}"
+    nvdisasm, cuobjdump = shutil.which("nvdisasm", path=path), shutil.which("cuobjdump", path=path)
+    if not nvdisasm or not cuobjdump:
+        sys.exit("nvdisasm and cuobjdump must be on PATH; conda-forge has them as cuda-nvdisasm and cuda-cuobjdump.")
+    work = options.warplint.resolve().parent / "corpus"
+    work.mkdir(exist_ok=True)
+    return Toolkit(options.warplint.resolve(), home, Path(nvdisasm), Path(cuobjdump), options.cuda12, options.ptxas, work)
