@@ -8,6 +8,8 @@
 
 BUILD ?= build$(if $(SANITIZE),/sanitized)
 PYTHON ?= python3
+CLANG_FORMAT ?= clang-format-14
+CLANG_TIDY ?= clang-tidy-14
 CFLAGS ?= -O2 -g
 PACKAGES = libelf libzstd liblz4 libpcre2-8
 TEST_PACKAGES = cunit jansson
@@ -76,18 +78,18 @@ test: $(BUILD)/warplint $(BUILD)/unit-tests
 C_FILES = $(wildcard src/*/*.[ch] src/*/*/*.[ch] isa/tools/*.[ch] tests/*/*.[ch])
 
 lint: $(patsubst %.c,$(BUILD)/%.tidy,$(filter %.c,$(C_FILES)))
-	clang-format --dry-run -Werror $(C_FILES)
+	$(CLANG_FORMAT) --dry-run -Werror $(C_FILES)
 	mandoc -T lint -W warning man/*
 	ruff format --check
 	ruff check
 	MYPYPATH=isa/tools mypy --strict isa/tools tests/corpus
 
 $(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
-	clang-tidy --quiet $< -- $(LANGUAGE) $(INCLUDES) -fno-caret-diagnostics
+	$(CLANG_TIDY) --quiet $< -- $(LANGUAGE) $(INCLUDES) -fno-caret-diagnostics
 	@touch $@
 
 format:
-	clang-format -i $(C_FILES)
+	$(CLANG_FORMAT) -i $(C_FILES)
 	ruff format
 
 corpus bench: $(BUILD)/warplint $(BUILD)/variants

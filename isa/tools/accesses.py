@@ -7,6 +7,8 @@ modifier bits is varied in turn, and those that change a width are then varied t
 import itertools
 import re
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 
 from form import REGISTER_FILES, Form, Value, choice_text, essential, gather, opcode_of, scatter
 from oracle import Marks, Oracle, Task
@@ -16,7 +18,7 @@ FLOW = {"BRA", "BRX", "BRXU", "JMP", "JMX", "JMXU", "CALL", "RET", "EXIT", "KILL
 TAKES_ADDRESS = {"BRX", "BRXU", "JMX", "JMXU", "CALL", "RET"}
 # Where a descriptor that is not printed can sit, with a register number that no printed operand has.
 HIDDEN_FIELDS = {32: 52, 64: 56}
-MOST_COMBINATIONS = 6000
+MOST_POINTS = 5
 Access = tuple[str, int]  # The mode: "" read, "=" written, "+" both; and the number of registers.
 
 
@@ -67,7 +69,10 @@ def unexplained(operands: list[Value], word: int, marks: Marks, accesses: list[A
 
 
 def correct_oracle(form: Form, operands: list[Value]) -> None:
-    """The oracle marks the predicate that ends a load's operands as written. It is an input."""
+    """The oracle marks the predicate that ends a load's operands as written, though it is an input. And it takes the
+    uniform part of LDGSTS's shared address for a pair, though ptxas uses the next register for something else."""
+    if form.parsed.mnemonic == "LDGSTS" and "%UR" in form.parsed.shape[0]:
+        next(value for value in operands if value.kind == "UR").width = ""
     if form.parsed.mnemonic in ("LD", "LDG", "LDGSTS") and operands[-1].kind == "P":
         operands[-1].mode = ""
 
@@ -99,13 +104,14 @@ def learn_accesses(form: Form, oracle: Oracle, problems: set[str]) -> Task[None]
     form.values += hidden
     operands += hidden
 
-    results = yield from vary(form, operands, base, oracle)
-    for word, accesses in results.items():
+    by_operand = yield from vary(form, operands, base, oracle)
+    for word, accesses in {word: found for results in by_operand for word, found in results.items()}.items():
         extra = unexplained(operands, word, oracle.marks[word] or marks, accesses)
         if extra and not any("PR" in token for group in form.groups for _, token in group.tokens):
             problems.add(f"{name}: marks outside the operands: {extra}")
-    bits = sorted({bit for word in results for bit in range(128) if (word ^ base) >> bit & 1})
-    for i, value in enumerate(operands):
+    for i, (value, results) in enumerate(zip(operands, by_operand, strict=True)):
+        varied = reduce(or_, (word ^ base for word in results))
+        bits = [bit for bit in range(128) if varied >> bit & 1]
         modes = {accesses[i][0] for accesses in results.values() if accesses[i][1]}
         if len(modes) != 1:
             problems.add(f"{name}: {value.text()} has the modes {sorted(modes)}")
@@ -116,35 +122,41 @@ def learn_accesses(form: Form, oracle: Oracle, problems: set[str]) -> Task[None]
     correct_oracle(form, [value for value in operands if not value.hidden])
 
 
-def vary(form: Form, operands: list[Value], base: int, oracle: Oracle) -> Task[dict[int, list[Access]]]:
-    """Measure every combination of the dimensions that matter."""
+def vary(form: Form, operands: list[Value], base: int, oracle: Oracle) -> Task[list[dict[int, list[Access]]]]:
+    """For each operand, measure every combination of the dimensions that matter to it."""
 
     def measured(words: list[int]) -> dict[int, list[Access]]:
         return {word: measure(form, operands, word, marks) for word in words if (marks := oracle.marks[word])}
 
-    matter: list[Dimension] = []
-    results = measured([base])
+    # The shapes and types of an MMA or a conversion constrain each other, so a refusal there may hide a width.
+    coupled = re.search(r"MMA$|[FI]2[FI]|FRND", form.parsed.mnemonic)
+    matter: list[list[Dimension]] = [[] for _ in operands]
+    results = [measured([base]) for _ in operands]
     while True:
         # One point for each outcome so far: a modifier may matter only beside another.
-        points = list({tuple(accesses): word for word, accesses in results.items()}.values())
-        points = points[:: 1 + len(points) // 6]
-        others = [d for d in dimensions(form) if d not in matter]
-        trials = [(d, point, scatter(point, d.bits, key)) for d in others for point in points for key in d.keys]
+        points = {word: accesses for i, found in enumerate(results) for word, accesses in outcomes_of(found, i)}
+        trials = [(d, point, scatter(point, d.bits, key)) for d in dimensions(form) for point in points for key in d.keys]
         yield [word for _, _, word in trials]
         outcomes = measured([word for _, _, word in trials])
-        # The shapes and types of an MMA or a conversion constrain each other, so a refusal there may hide a width.
-        coupled = re.search(r"MMA$|[FI]2[FI]|FRND", form.parsed.mnemonic)
-        news = [
-            d for d, point, word in trials if outcomes.get(word, None if coupled else results[point]) != results[point]
-        ]
-        if not news:
+        known = sum(map(len, matter))
+        for (i, mine), (dimension, point, word) in itertools.product(enumerate(matter), trials):
+            differs = outcomes[word][i] != points[point][i] if word in outcomes else coupled
+            if differs and dimension not in mine:
+                mine.append(dimension)
+        if sum(map(len, matter)) == known:
             return results
-        matter += dict.fromkeys(news)
-        words = []
-        for keys in itertools.islice(itertools.product(*(d.keys for d in matter)), MOST_COMBINATIONS):
-            word = base
-            for dimension, key in zip(matter, keys, strict=True):
-                word = scatter(word, dimension.bits, key)
-            words.append(word)
-        yield words
-        results = measured(words)
+        words = [combinations(base, mine) for mine in matter]
+        yield [word for group in words for word in group]
+        results = [measured(group) for group in words]
+
+
+def outcomes_of(results: dict[int, list[Access]], operand: int) -> list[tuple[int, list[Access]]]:
+    distinct = list({accesses[operand]: (word, accesses) for word, accesses in results.items()}.values())
+    return distinct[:: 1 + len(distinct) // MOST_POINTS]
+
+
+def combinations(base: int, dimensions: list[Dimension]) -> list[int]:
+    words = [base]
+    for dimension in dimensions:
+        words = [scatter(word, dimension.bits, key) for word in words for key in dimension.keys]
+    return words

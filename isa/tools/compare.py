@@ -119,6 +119,12 @@ def oracle_mistake(text: str, mine: Marks, theirs: Marks) -> str | None:
         return "it marks the operands of an instruction that never runs"
     if opcode in ("CALL", "RET") and mine.reads <= theirs.reads | theirs.writes:
         return "it marks what a callee or a caller may use at the CALL or RET"
+    if shared := re.search(r"LDGSTS\S* \[[^]]*UR(\d+)", text):
+        spare = frozenset({("UR", int(shared[1]) + 1)}) - mine.reads
+        if spare & theirs.reads:
+            rest = Marks(theirs.reads - spare, theirs.writes)
+            explained = rest == mine or oracle_mistake(text, mine, rest)
+            return "it takes the uniform part of LDGSTS's shared address for a pair" if explained else None
     misread = theirs.writes - mine.writes
     if opcode in ("LD", "LDG", "LDGSTS") and all(file == "P" for file, _ in misread):
         if Marks(theirs.reads | misread, theirs.writes - misread) == mine:

@@ -138,7 +138,10 @@ class Form:
     def operand_text(self, items: list[tuple[str, int]]) -> str:
         indexes = [index for item, index in items if item[0] == "%"]
         texts = [self.item_text(item, index) for item, index in items]
-        if ("[", 0) not in [(item, 0) for item, _ in items]:
+        if not any(item == "[" for item, _ in items):
+            if " " in texts:  # An address register and its offset.
+                blank = texts.index(" ")
+                return "".join(texts[:blank]) + self.optional("".join(texts[blank:]), indexes[-1])
             return self.optional("".join(texts), indexes[0] if indexes else -1)
         # Inside brackets a term is a value and the slot after it.
         for i, (item, index) in enumerate(items):

@@ -11,7 +11,9 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
+from statistics import median_high, median_low
 
 from tables import ISA, architectures, write_atomically
 
@@ -20,6 +22,7 @@ LEAST_CASES = 8
 LEAST_ORDERING_CASES = 40
 EDGE_WIDTH = 3
 Pair = tuple[str, str]
+Rows = dict[str, dict[str, int]]
 
 HEADER = """\
 # Cycles between dependent instructions on {name}. Written by tools/latencies.py; ../README.md has the method.
@@ -42,6 +45,8 @@ def read_measurements(lines: Iterable[str]) -> dict[str, Measurements]:
         measurements = found[owners[sm]]
         if kind == "pair":
             measurements.cases[rest[0]][rest[1], rest[2]][int(rest[3])] += int(rest[4])
+            if rest[0] == "waw" and int(rest[5]):
+                measurements.cases["unread"][rest[1], rest[2]][int(rest[3])] += int(rest[5])
         elif kind == "spacing":
             seen = [cycles for cycles in (int(rest[2]), measurements.spacing.get((rest[0], rest[1]), 0)) if cycles]
             measurements.spacing[rest[0], rest[1]] = min(seen, default=0)
@@ -54,50 +59,65 @@ def sharp_edge(cases: Counter[int], least: int) -> int | None:
     return edge if cases[edge] >= least and cases[edge] * 4 >= beyond else None
 
 
-def estimate(pair: Pair, rows: dict[str, dict[str, int]]) -> int:
-    """A latency is mostly when the result is ready less when it is needed. So each other producer that was measured
-    against this consumer, and shares a second consumer with this producer, gives an estimate; the lowest is taken."""
-    own = rows[pair[0]]
-    estimates = [
-        min(own[shared] - other[shared] for shared in own.keys() & other.keys()) + other[pair[1]]
-        for other in rows.values()
-        if pair[1] in other and own.keys() & other.keys()
-    ]
-    return max(min(estimates, default=1), 1)
-
-
-def raw_figures(measurements: Measurements, readers: set[str]) -> dict[Pair, tuple[int, str]]:
-    cases = measurements.cases["raw"]
-    rows: dict[str, dict[str, int]] = defaultdict(dict)
-    for (earlier, later), distances in cases.items():
+def sharp_rows(measurements: Measurements) -> Rows:
+    rows: Rows = defaultdict(dict)
+    for (earlier, later), distances in measurements.cases["raw"].items():
         if edge := sharp_edge(distances, LEAST_CASES):
             rows[earlier][later] = edge
+    return rows
+
+
+def analogies(own: dict[str, int], later: str, others: Iterable[dict[str, int]]) -> list[int]:
+    """A latency is mostly when the result is ready less when it is needed. So any other producer that was measured
+    against this consumer gives an estimate, shifted by how the two producers differ at the consumers they share."""
+    return sorted(
+        other[later] + median_low(own[shared] - other[shared] for shared in own.keys() & other.keys())
+        for other in others
+        if later in other and own.keys() & other.keys()
+    )
+
+
+def estimate(pair: Pair, seen: Counter[int], rows: Rows, elsewhere: list[Rows]) -> int:
+    """The closest case is believed if the typical analogy agrees. Otherwise the lowest analogy is taken."""
+    own = rows.get(pair[0], {})
+    namesakes = [other[pair[0]] for other in elsewhere if pair[1] in other.get(pair[0], {})]
+    found = analogies(own, pair[1], [*rows.values(), *namesakes]) or sorted(row[pair[1]] for row in namesakes)
+    if seen and found and min(seen) <= median_high(found):
+        return min(seen)
+    return min([*found, *seen]) if found else 1
+
+
+def raw_figures(measurements: Measurements, elsewhere: list[Rows]) -> dict[Pair, tuple[int, str]]:
+    cases = measurements.cases["raw"]
+    rows = sharp_rows(measurements)
     figures = {}
-    for earlier in list(rows):
-        for later in (port for port in readers if port.split(":")[0] == earlier.split(":")[0]):
-            if later in rows[earlier]:
-                figures[earlier, later] = (rows[earlier][later], str(cases[earlier, later][rows[earlier][later]]))
-                continue
+    for earlier, later in product({earlier for earlier, _ in cases}, {later for _, later in cases}):
+        if earlier.split(":")[0] == later.split(":")[0]:
             seen = cases.get((earlier, later), Counter())
-            cycles = min([estimate((earlier, later), rows), max(rows[earlier].values()), *seen])
+            cycles = rows.get(earlier, {}).get(later) or estimate((earlier, later), seen, rows, elsewhere)
+            if later.endswith(":external"):
+                # Code beyond a call can need no more than some instruction does.
+                ordinary = [figure for port, figure in rows.get(earlier, {}).items() if port != later]
+                cycles = min(cycles, max(ordinary, default=1))
             figures[earlier, later] = (cycles, str(seen[cycles] or "~"))
     return figures
 
 
 def ordering_figures(measurements: Measurements, dependence: str) -> dict[Pair, tuple[int, str]]:
-    """Only an edge beyond the spacing of independent instructions shows that the dependence itself needs cycles."""
+    """An edge shows that the order itself needs cycles only if independent instructions come closer than that, and,
+    for two writes, if no read of the first explains it."""
     figures = {}
-    for pair, distances in measurements.cases[dependence].items():
+    for pair, distances in measurements.cases["unread" if dependence == "waw" else dependence].items():
         edge = sharp_edge(distances, LEAST_ORDERING_CASES)
-        if edge and edge > measurements.spacing[pair]:
+        if edge and edge > measurements.spacing[pair] and edge == min(measurements.cases[dependence][pair]):
             figures[pair] = (edge, str(distances[edge]))
     return figures
 
 
-def table_text(name: str, measurements: Measurements, readers: set[str]) -> str:
+def table_text(name: str, measurements: Measurements, elsewhere: list[Rows]) -> str:
     lines = [HEADER.format(name=name)]
     for dependence in ("raw", "waw", "war"):
-        figures = raw_figures(measurements, readers) if dependence == "raw" else ordering_figures(measurements, dependence)
+        figures = raw_figures(measurements, elsewhere) if dependence == "raw" else ordering_figures(measurements, dependence)
         rows: dict[str, list[str]] = defaultdict(list)
         for (earlier, later), (cycles, evidence) in sorted(figures.items()):
             if cycles > 1:
@@ -112,9 +132,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measurements", type=Path, nargs="+", help="files that build/mine wrote")
     lines = [line for path in parser.parse_args().measurements for line in path.read_text().splitlines()]
-    for name, measurements in read_measurements(lines).items():
-        readers = {later for _, later in measurements.cases["raw"]}
-        write_atomically(ISA / "latencies" / f"{name}.isa", table_text(name, measurements, readers))
+    everything = read_measurements(lines)
+    everywhere = [sharp_rows(measurements) for measurements in everything.values()]
+    for name, measurements in everything.items():
+        write_atomically(ISA / "latencies" / f"{name}.isa", table_text(name, measurements, everywhere))
     return 0
 
 

@@ -1,7 +1,7 @@
 // Measures how closely compiled code places dependent instructions, for latencies.py. It runs the stall analysis with
 // a table in which everything is too close, so the distances are the very ones that warplint checks.
 //
-//   pair    SM DEPENDENCE EARLIER_PORT LATER_PORT DISTANCE CASES EXAMPLE
+//   pair    SM DEPENDENCE EARLIER_PORT LATER_PORT DISTANCE CASES UNREAD_CASES EXAMPLE
 //   spacing SM EARLIER_PORT LATER_PORT DISTANCE     the closest that the two classes ever issue, dependent or not
 //   opcode  SM MNEMONIC CASES WITH_WRITE_COUNTER WITH_READ_COUNTER SMALLEST_STALL
 #include <stdio.h>
@@ -15,6 +15,7 @@ enum { WINDOW = 40, CLASSES = PORTS_PER_FILE };
 
 struct cell {
     uint32_t cases[WINDOW];
+    uint32_t unread[WINDOW];  // of those, the writes that nothing read before they were overwritten
     unsigned closest;
     char *example;
 };
@@ -35,6 +36,7 @@ struct miner {
     struct isa_latencies everything;
     struct measurements *by_architecture;
     uint8_t *seen;
+    uint32_t last_read_result[REGISTER_COUNT];
     const char *file;
     unsigned image;
     const struct kernel *kernel;
@@ -55,7 +57,11 @@ static bool is_new_case(struct miner *miner, const struct hazard *hazard) {
 
 static void record_pair(struct miner *miner, struct measurements *measurements, const struct hazard *hazard) {
     struct cell *cell = &measurements->cells[hazard->dependence][hazard->earlier_port][hazard->later_port % PORTS_PER_FILE];
-    if (is_new_case(miner, hazard) || cell->cases[hazard->distance] == 0) cell->cases[hazard->distance]++;
+    if (hazard->dependence == DEPENDENCE_RAW) miner->last_read_result[hazard->reg] = hazard->earlier;
+    if (is_new_case(miner, hazard) || cell->cases[hazard->distance] == 0) {
+        cell->cases[hazard->distance]++;
+        cell->unread[hazard->distance] += miner->last_read_result[hazard->reg] != hazard->earlier;
+    }
     if (cell->example && cell->closest <= hazard->distance) return;
     struct text example = {0};
     text_format(&example, "%s %u %s 0x%04x 0x%04x", miner->file, miner->image, miner->kernel->name,
@@ -118,8 +124,8 @@ static void print_pair(unsigned sm, const struct measurements *measurements, uns
         const struct cell *cell = &measurements->cells[dependence][earlier][later % PORTS_PER_FILE];
         for (unsigned distance = 0; distance < WINDOW; distance++)
             if (cell->cases[distance] > 0)
-                printf("pair %u %s %s %s %u %u %s\n", sm, dependences[dependence], names[0], names[1], distance,
-                       cell->cases[distance], distance == cell->closest ? cell->example : "");
+                printf("pair %u %s %s %s %u %u %u %s\n", sm, dependences[dependence], names[0], names[1], distance,
+                       cell->cases[distance], cell->unread[distance], distance == cell->closest ? cell->example : "");
     }
 }
 

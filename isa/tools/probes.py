@@ -18,6 +18,7 @@ from pathlib import Path
 
 OPERAND = re.compile(r"([$=+])([rlhp])(?:\*(\d+))?(?!\w)")
 TYPES = {"r": "b32", "l": "b64", "h": "b16", "p": "pred"}
+EXTERNAL = ".extern .func (.reg .b32 c) external(.reg .b32 a, .reg .b32 b);"
 TEMPLATES_PER_KERNEL = 8
 PIPE_CHAIN_LENGTH = 40
 # Architectures whose own instructions need the `a` suffix.
@@ -147,13 +148,18 @@ class Kernel:
 
     def text(self, name: str) -> str:
         """One line, so that an error's line number names the kernel."""
+        is_function = name.startswith("calls")
+        if is_function:
+            self.store_unused(keep=1)
+            self.emit("mov.b32 result, $r")
         self.store_unused()
         registers = "".join(f".reg .{TYPES[k]} %{k}<{len(v) + 1}>; " for k, v in self.values.items())
         scratch = ".reg .b64 out; .reg .b32 spare; .reg .b8 byte; "
         body = " ".join(self.lines)
         scratch += ".reg .b128 wide; " if " wide" in body else ""
         limit = ".maxnreg 168" if "setmaxnreg" in body else ""
-        return f".entry {name}(.param .b64 base, .param .align 4 .b8 seeds[16]) {limit} {{ {registers}{scratch}{body} }}"
+        head = ".visible .func (.reg .b32 result)" if is_function else ".entry"
+        return f"{head} {name}(.param .b64 base, .param .align 4 .b8 seeds[16]) {limit} {{ {registers}{scratch}{body} }}"
 
 
 class Compiler:
@@ -167,9 +173,11 @@ class Compiler:
     def attempt(self, kernels: list[str], output: Path) -> set[int] | None:
         """Return the indexes of rejected kernels, or None for a failure that names no line."""
         with tempfile.NamedTemporaryFile("w", suffix=".ptx") as source:
-            source.write(f".version {self.version}\n.target {self.target}\n.address_size 64\n" + "\n".join(kernels))
+            source.write(f".version {self.version}\n.target {self.target}\n.address_size 64 {EXTERNAL}\n")
+            source.write("\n".join(kernels))
             source.flush()
-            done = subprocess.run([*self.command, source.name, "-o", output], capture_output=True, text=True)
+            relocatable = ["-c"] if "calls" in output.name else []
+            done = subprocess.run([*self.command, *relocatable, source.name, "-o", output], capture_output=True, text=True)
         rejected = {int(line) - 4 for line in re.findall(r"line (\d+); (?:error|fatal)", done.stderr)}
         return rejected if done.returncode == 0 or rejected else None
 
@@ -216,7 +224,11 @@ def build_architecture(sm: int, options: argparse.Namespace) -> str:
     basic = families.pop("basic")
     total = lost = 0
     for name, family in families.items():
-        if name == "pipes":
+        if options.family not in (None, name):
+            continue
+        if name == "calls":
+            chains = [rng.choices(family * 12 + families["pipes"], k=rng.randint(2, 12)) for _ in range(options.chains)]
+        elif name == "pipes":
             chains = [rng.choices(family + basic, k=PIPE_CHAIN_LENGTH) for _ in range(options.chains)]
         else:
             pool = family * (options.repeat * (8 if name == "mma" else 1))
@@ -236,6 +248,7 @@ def main() -> int:
     parser.add_argument("--ptxas", default="ptxas")
     parser.add_argument("--flags", default="", help="for ptxas, such as -O0 or -g")
     parser.add_argument("--arch", help="SM numbers, comma-separated; default: all that this ptxas knows from 70 on")
+    parser.add_argument("--family", help="only this one of probes.txt")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--repeat", type=int, default=1, help="uses of each template")
     parser.add_argument("--chains", type=int, default=100, help="kernels that chain the pipes at random")

@@ -31,8 +31,7 @@ size_t cubin_extent(struct bytes bytes) {
     size_t end = 0;
     if (is_cubin(bytes) && elf_file_open(bytes, &file, &ignored)) {
         const GElf_Ehdr *header = &file.header;
-        size_t programs = (size_t)header->e_phnum * header->e_phentsize;
-        if (bytes_hold(bytes, header->e_phoff, programs)) end = header->e_phoff + programs;
+        if (header->e_phnum > 0) end = header->e_phoff + (size_t)header->e_phnum * header->e_phentsize;
         end = MAX(end, header->e_shoff + file.section_count * header->e_shentsize);
         for (size_t i = 1; end > 0 && i < file.section_count; i++) {
             struct elf_section section;

@@ -200,7 +200,7 @@ static bool read_statement(struct assembler *assembler, const char *source, size
     if (!statement->mnemonic) return refuse_mnemonic(assembler, statement);
     remove_alias(assembler, statement);
     statement->start.at = statement->modifiers;
-    statement->shape = shape_of(statement);
+    statement->shape = shape_of(statement) + assembler->wants_descriptor;
     return true;
 }
 
@@ -209,6 +209,7 @@ static bool try_form(struct assembler *assembler, const struct statement *statem
     matcher->operands = statement->operands;
     if (matcher->form->mnemonic != statement->mnemonic->name || form.sm != assembler->architecture->sm) return false;
     if (statement->guard_file && (statement->guard_file == 'U') != matcher->form->uniform_guard) return false;
+    if (assembler->wants_descriptor && !find_piece(&(struct instruction){.form = form.form}, PIECE_HIDDEN)) return false;
     if (!match_form(matcher, &statement->start)) return false;
     assembler->match = matcher->result;
     word_set_field(&assembler->match.word, 0, 12, form.opcode);

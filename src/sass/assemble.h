@@ -13,6 +13,7 @@ struct assembler {
     const struct isa_architecture *architecture;
     name_resolver *resolve;
     void *resolver_context;
+    bool wants_descriptor;  // only a form with a hidden one will do
 
     // Results.
     struct match match;  // its symbol points into `text`

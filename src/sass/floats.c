@@ -70,6 +70,8 @@ size_t parse_float(const char *string, enum float_format format, uint64_t *bits)
         *bits ^= strtoull(at + 2, &end, 16);
     } else {
         *bits |= round_to_layout(strtod(at, &end), layout);
+        // In 2.H1 the dot starts a suffix.
+        end -= end[-1] == '.' && isalpha((unsigned char)*end);
     }
     return (size_t)(end - string);
 }

@@ -104,6 +104,7 @@ static bool take_symbol(struct match *match) {
 }
 
 static bool take_integer(struct match *match, const struct isa_piece *piece) {
+    if (take_symbol(match)) return true;
     int64_t value = 0;
     const char *end = read_integer(match->at, &value);
     // An instruction that moves bits takes a float's as well.
@@ -114,7 +115,7 @@ static bool take_integer(struct match *match, const struct isa_piece *piece) {
         end = length > 0 ? match->at + length : NULL;
         value = (int64_t)bits;
     }
-    if (!end) return take_symbol(match);
+    if (!end) return false;
     value = (int64_t)((uint64_t)value - (uint64_t)(int64_t)piece->bias);
     if (value & ((INT64_C(1) << piece->shift) - 1)) return false;
     value >>= piece->shift;
@@ -176,7 +177,6 @@ static bool changes_a_width(const struct isa_form *form, const struct isa_piece 
 
 static bool match_from(struct matcher *matcher, struct match match, unsigned index);
 
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the form has pieces.
 static bool match_choice(struct matcher *matcher, const struct match *match, unsigned index) {
     const struct isa_piece *piece = form_piece(matcher->form, index);
     const uint16_t *entries = &isa_entries[isa_lookups[piece->index].first];
@@ -189,9 +189,13 @@ static bool match_choice(struct matcher *matcher, const struct match *match, uns
             if (entries[key] == ISA_UNDEFINED || (key ^ present) & fixed) continue;
             const char *text = isa_strings + entries[key];
             const char *end = round == 0 ? after(match->at, text) : match->at;
+            // A sparse MMA keeps its metadata's reuse flag outside the control field.
+            const bool reuses = round == 0 && match->reuse_wanted >> match->operand & 1 && strcmp(text, ".reuse") == 0;
+            if (reuses) end = match->at;
             if (!end || (*text == '\0') != (round == 1)) continue;
             struct match next = *match;
             next.at = end;
+            next.reuse_wanted &= (uint16_t) ~((unsigned)reuses << match->operand);
             assign(&next, &piece->bits, key);
             if (match_from(matcher, next, index + 1)) return true;
             if (round == 2) break;
@@ -214,7 +218,6 @@ static bool take_text(const struct matcher *matcher, struct match *match, const 
     return end || (matcher->lenient && (strcmp(text, ".LUT") == 0 || strcmp(text, ".ROW") == 0 || strcmp(text, ".COL") == 0));
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the form has pieces.
 static bool match_from(struct matcher *matcher, struct match match, unsigned index) {
     for (; index < matcher->form->piece_count; index++) {
         const struct isa_piece *piece = form_piece(matcher->form, index);

@@ -100,7 +100,7 @@ static void print_piece(const struct printer *printer, const struct isa_piece *p
 static bool has_default(const struct printer *printer, unsigned at) {
     const struct isa_piece *optional = form_piece(printer->form, at);
     return word_gather(printer->instruction->word, &optional->bits) == optional->value &&
-           !relocation_of(printer, form_piece(printer->form, at + 1));
+           !relocation_of(printer, form_piece(printer->form, at + optional->index));
 }
 
 static bool is_left_out(const struct printer *printer, unsigned at, bool opens_bracket) {
@@ -112,8 +112,8 @@ static bool is_left_out(const struct printer *printer, unsigned at, bool opens_b
     bool optional_follows = follows && form_piece(form, next + 1)->kind == PIECE_OPTIONAL;
     // Brackets are never empty: [RZ].
     if (opens_bracket) return follows && !(optional_follows && is_left_out(printer, next + 1, false));
-    // Of two optional carries the first stays if the second does, or they could not be told apart.
-    if (optional_follows && first->kind == PIECE_REGISTER && first->index >= FILE_P) {
+    // Of two optional registers the first stays if the second does, or they could not be told apart.
+    if (optional_follows && first->kind == PIECE_REGISTER && form_piece(form, next)->index == ',') {
         const struct isa_piece *second = form_piece(form, next + 2);
         if (second->kind == PIECE_REGISTER && second->index == first->index) return has_default(printer, next + 1);
     }

@@ -81,7 +81,6 @@ static void judge_pair(struct walk *walk, size_t earlier, unsigned first_index, 
         if (access_overlaps(second, reg, 1) && too_close(walk, earlier, later, reg, needed)) walk->verdict.stalls |= bit;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion)
 static void walk_from(struct walk *walk, uint32_t index, size_t length, uint32_t return_to) {
     if (index >= walk->kernel->instructions.count || walk->visits[index][return_to] == MOST_VISITS) return;
     const struct instruction *instruction = walk->path[length] = &walk->kernel->instructions.items[index];

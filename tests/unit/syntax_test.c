@@ -7,9 +7,9 @@
 
 enum { WORDS_PER_FORM = 4, ATTEMPTS_PER_FORM = 400 };
 
-static struct text dump_of(const struct kernel *kernel) {
+static struct text dump_of(const struct kernel *kernel, bool registers) {
     struct text text = {0};
-    dump_kernel(&text, kernel, &(struct dump_style){&dialect_cuasm, true, NULL}, true);
+    dump_kernel(&text, kernel, &(struct dump_style){&dialect_cuasm, registers, NULL}, true);
     return text;
 }
 
@@ -22,7 +22,7 @@ static void decodes_known_words(void) {
     } cases[] = {
         {90, {{0x00080000001c783b, 0x0002a40000000200}}, "[B------:R1:W2:-:S02] /*0000*/ LDSM.16.M88.4 R28, [R0+0x800] ; // reads R0; writes R28-R31"},
         {90, {{0x0000001005027825, 0x001fca00078e0002}}, "[B0-----:R-:W-:Y:S05] /*0000*/ IMAD.WIDE.U32 R2, R5, 0x10, R2 ; // reads R5 R2 R3; writes R2 R3"},
-        {90, {{0x0000000420187df0, 0x000fe60008001818}}, "R24, R32, gdesc[UR4], R24, gsb0 ; // reads R32-R35 UR6-UR7 R24-R27; writes R24-R27"},
+        {90, {{0x0000000420187df0, 0x000fe60008001818}}, "R24, R32, gdesc[UR4], R24, gsb0 ; // reads R32-R35 UR4-UR7 R24-R27; writes R24-R27"},
         {90, {{0x0000001802007986, 0x000fe2000c101d04}}, "STG.E.128 desc[UR4][R2.64], R24 ; // reads UR4-UR5 R2-R3 R24-R27"},
         {86, {{0x0000001802007986, 0x000fe2000c101d04}}, "STG.E.128 [R2.64], R24 ; // descriptor UR4; reads R2-R3 R24-R27 UR4-UR5"},
         {75, {{0x0000000400077310, 0x000e240000300800}}, "F2F.F16.F64 R7, R4 ; // reads R4-R5; writes R7"},
@@ -32,7 +32,7 @@ static void decodes_known_words(void) {
         kernel_start(&kernel, "k");
         kernel_set_target(&kernel, (struct target){cases[i].sm, 0});
         kernel_add(&kernel, cases[i].word, 0);
-        struct text text = dump_of(&kernel);
+        struct text text = dump_of(&kernel, true);
         EXPECT_WITHIN(text.chars, cases[i].line);
         text_free(&text);
     }
@@ -72,11 +72,24 @@ static unsigned add_samples(struct kernel *kernel, unsigned opcode, unsigned for
     return added;
 }
 
-static void expect_same_dump(void *first, struct kernel *kernel) {
-    struct text again = dump_of(kernel);
-    const char *expected = first;
+// nvdisasm also accepts 32-bit types in the opcodes for 64-bit conversions. Such text comes back as the usual opcode.
+static void expect_same_accesses(const struct kernel *original, const struct kernel *kernel) {
+    for (size_t i = 0; i < MIN(original->instructions.count, kernel->instructions.count); i++) {
+        const struct instruction *a = &original->instructions.items[i];
+        const struct instruction *b = &kernel->instructions.items[i];
+        if (word_opcode(a->word) != word_opcode(b->word) && strchr(mnemonic_of(a), '2') == mnemonic_of(a) + 1) continue;
+        EXPECT(a->behaviour == b->behaviour && a->read_count == b->read_count && a->access_count == b->access_count &&
+               memcmp(accesses_of(original, a), accesses_of(kernel, b), a->access_count * sizeof(struct access)) == 0,
+               "sm_%u: %s (opcode %#x, then %#x) came back with other registers", kernel->target.sm, mnemonic_of(a), word_opcode(a->word), word_opcode(b->word));
+    }
+}
+
+static void expect_same_kernel(void *original, struct kernel *kernel) {
+    struct text first = dump_of(original, false);
+    struct text again = dump_of(kernel, false);
+    const char *expected = first.chars;
     const char *actual = again.chars;
-    for (size_t differences = 0; *expected && *actual && differences < 10;) {
+    for (size_t differences = 0; *expected && *actual && differences < 3;) {
         const int lengths[] = {(int)strcspn(expected, "\n"), (int)strcspn(actual, "\n")};
         const bool same = lengths[0] == lengths[1] && strncmp(expected, actual, (size_t)lengths[0]) == 0;
         differences += !EXPECT(same, "sm_%u: %.*s came back as %.*s", kernel->target.sm, lengths[0], expected, lengths[1], actual);
@@ -84,6 +97,8 @@ static void expect_same_dump(void *first, struct kernel *kernel) {
         actual += lengths[1] + 1;
     }
     EXPECT(!*expected && !*actual, "sm_%u: the dump came back with another length", kernel->target.sm);
+    if (strcmp(first.chars, again.chars) == 0) expect_same_accesses(original, kernel);
+    text_free(&first);
     text_free(&again);
 }
 
@@ -96,8 +111,8 @@ static void every_form_survives_dump_and_parse(void) {
         for (unsigned opcode = 0; opcode < ISA_OPCODES; opcode++)
             for (const struct isa_decoding *decoding = &isa_decodings[isa_decoders[architecture->decoder][opcode]]; decoding->form; decoding++)
                 EXPECT(add_samples(&kernel, opcode, decoding->form, &seed) > 0, "sm_%u: no word decodes as form %u of opcode %#x", architecture->sm, decoding->form, opcode);
-        struct text first = dump_of(&kernel);
-        read_kernels(first.chars, expect_same_dump, first.chars);
+        struct text first = dump_of(&kernel, false);
+        read_kernels(first.chars, expect_same_kernel, &kernel);
         text_free(&first);
     }
     kernel_free(&kernel);

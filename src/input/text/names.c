@@ -76,7 +76,6 @@ static bool name_register(struct allocation *allocation, const char *name) {
     return *name && define(allocation->names, name, meaning, (int)reg);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): once for each <range>, and the name's length is limited.
 static bool expand(struct allocation *allocation, struct text *name, char *rest) {
     const size_t plain = strcspn(rest, "<");
     text_add_bytes(name, rest, plain);

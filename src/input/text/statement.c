@@ -88,6 +88,14 @@ static void refuse_text(struct builder *builder, struct slice text) {
     }
 }
 
+static bool assemble_with_notes(struct builder *builder, struct slice text) {
+    struct assembler *assembler = &builder->assembler;
+    assembler->wants_descriptor = starts_with(remarks_of(builder).start, "descriptor UR");
+    const bool found = assembler->wants_descriptor && assemble(assembler, text.start, text.length);
+    assembler->wants_descriptor = false;
+    return found || assemble(assembler, text.start, text.length);
+}
+
 static void add_assembled(struct statement_reader *reader, struct slice text, const struct control_text *parts, const char *field) {
     struct builder *builder = reader->builder;
     struct kernel *kernel = builder->kernel;
@@ -97,7 +105,7 @@ static void add_assembled(struct statement_reader *reader, struct slice text, co
                             control_example(builder->dialect->notation));
         return;
     }
-    if (!assemble(&builder->assembler, text.start, text.length)) {
+    if (!assemble_with_notes(builder, text)) {
         refuse_text(builder, text);
         return;
     }
