@@ -10,7 +10,7 @@ BUILD ?= build$(if $(SANITIZE),/sanitized)
 PYTHON ?= python3
 CLANG_FORMAT ?= clang-format-14
 CLANG_TIDY ?= clang-tidy-14
-CFLAGS ?= -O2 -g
+CFLAGS ?= -O2 -g $(if $(SANITIZE),,-flto=auto)
 PACKAGES = libelf libzstd liblz4 libpcre2-8
 TEST_PACKAGES = cunit jansson
 

@@ -91,10 +91,8 @@ static void report(struct stall_analysis *analysis, const struct event *event, e
                          .later_port = port});
 }
 
-static inline void check_chain(struct stall_analysis *analysis, enum dependence dependence, unsigned reg, uint8_t port,
-                               uint32_t index) {
+static void walk_chain(struct stall_analysis *analysis, enum dependence dependence, unsigned reg, uint8_t port, uint32_t index) {
     struct chain *chain = &analysis->chains[dependence != DEPENDENCE_WAR][reg];
-    if (!is_live(analysis, chain)) return;
     const unsigned guard = analysis->kernel->instructions.items[index].guard;
     const bool overwrites = dependence != DEPENDENCE_RAW && guard == GUARD_ALWAYS;
     for (struct event *event = next_in_chain(analysis, chain->newest); event; event = next_in_chain(analysis, event->previous)) {
@@ -104,6 +102,10 @@ static inline void check_chain(struct stall_analysis *analysis, enum dependence 
         event->overwritten = overwrites;
     }
     if (overwrites) chain->settled = 0;
+}
+
+static inline void check_chain(struct stall_analysis *analysis, enum dependence dependence, unsigned reg, uint8_t port, uint32_t index) {
+    if (is_live(analysis, &analysis->chains[dependence != DEPENDENCE_WAR][reg])) walk_chain(analysis, dependence, reg, port, index);
 }
 
 static void check_instruction(struct stall_analysis *analysis, uint32_t index) {
@@ -120,7 +122,15 @@ static void check_instruction(struct stall_analysis *analysis, uint32_t index) {
     }
 }
 
-static void issue_instruction(struct stall_analysis *analysis, uint32_t index) {
+// Most reads can constrain only the very next instruction, and need no event unless that overwrites them.
+static bool read_is_harmless(const struct stall_analysis *analysis, const struct instruction *next, struct access read, int32_t settled) {
+    if (!next || settled > analysis->now + next->control.stall) return false;
+    for (unsigned i = next->read_count; i < next->access_count; i++)
+        if (access_overlaps(accesses_of(analysis->kernel, next)[i], read.first, read.count)) return false;
+    return true;
+}
+
+static void issue_instruction(struct stall_analysis *analysis, uint32_t index, bool is_last) {
     const struct instruction *instruction = &analysis->kernel->instructions.items[index];
     const struct access *accesses = accesses_of(analysis->kernel, instruction);
     const int32_t issued = analysis->now;
@@ -134,6 +144,7 @@ static void issue_instruction(struct stall_analysis *analysis, uint32_t index) {
                               .guard = instruction->guard};
         int32_t settled = issued + horizon(analysis, &event);
         if (settled <= analysis->now || (counted && is_late(instruction, accesses[i], event.is_write))) continue;
+        if (!event.is_write && read_is_harmless(analysis, is_last ? NULL : instruction + 1, accesses[i], settled)) continue;
         for (event.reg = accesses[i].first; event.reg < accesses[i].first + accesses[i].count; event.reg++)
             add_event(analysis, event, settled);
     }
@@ -186,7 +197,7 @@ static const void *run_block(void *context, uint32_t index, bool again, const vo
         // By now the entry state has run out, and the rest goes as it did the first time.
         if (again && analysis->now >= analysis->latencies->longest) return NULL;
         check_instruction(analysis, i);
-        issue_instruction(analysis, i);
+        issue_instruction(analysis, i, i + 1 == block->end);
     }
     carry_out(analysis, *count);
     if (block->leaves) check_leaving(analysis, block->end - 1);

@@ -34,7 +34,6 @@ static void check_counter(const struct kernel *kernel, uint32_t index, bool is_w
     const struct instruction *instruction = &kernel->instructions.items[index];
     const unsigned counter = is_write ? instruction->control.write_counter : instruction->control.read_counter;
     const char *kind = is_write ? "write" : "read";
-    if (counter == NO_COUNTER) return;
     if (counter >= COUNTER_COUNT) {
         struct finding *finding = add_finding(findings, &rule_illegal_control, index);
         text_format(&finding->message, "the %s counter is not one of SB0 to SB5", kind);
@@ -75,8 +74,8 @@ void check_control_fields(const struct kernel *kernel, struct findings *findings
     for (uint32_t i = 0; i < kernel->instructions.count; i++) {
         const struct control control = kernel->instructions.items[i].control;
         check_stall(kernel, i, findings);
-        check_counter(kernel, i, true, findings);
-        check_counter(kernel, i, false, findings);
+        if (control.write_counter != NO_COUNTER) check_counter(kernel, i, true, findings);
+        if (control.read_counter != NO_COUNTER) check_counter(kernel, i, false, findings);
         if (control.reuse) check_reuse(kernel, i, findings);
         if (control.wait_mask > ALL_COUNTERS) {
             struct finding *finding = add_finding(findings, &rule_illegal_control, i);
@@ -104,6 +103,11 @@ static void count_increment(const struct kernel *kernel, uint32_t index, unsigne
 // Loops and read counters are left out. An iteration gives operations time to finish, no queue holds that many unread,
 // and compilers rely on both.
 void check_counter_overflow(const struct kernel *kernel, const struct cfg *cfg, struct findings *findings) {
+    size_t increments[UINT8_MAX + 1] = {0};
+    bool possible = false;
+    FOR_EACH (const struct instruction, instruction, kernel->instructions)
+        if (instruction->control.write_counter < COUNTER_COUNT) possible |= ++increments[instruction->control.write_counter] > COUNTER_LIMIT;
+    if (!possible) return;
     struct counts *at_entry = allocate_zeroed(cfg->blocks.count, sizeof *at_entry);
     uint8_t reported = 0;
     for (uint32_t index = 0; index < cfg->blocks.count; index++) {

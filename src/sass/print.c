@@ -44,7 +44,7 @@ static void print_relocation(struct text *text, const struct relocation *relocat
     if (relocation->addend) text_add_char(text, '(');
     text_add_printable(text, relocation->symbol);
     if (relocation->addend) {
-        text_add(text, " + ");
+        text_add(text, "+");
         print_number(text, relocation->addend);
         text_add_char(text, ')');
     }

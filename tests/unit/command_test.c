@@ -43,9 +43,9 @@ static void a_finding_reads_like_a_compilers(void) {
     expect_run("sed 's, //~.*,,' testdata/cases/stall-bystander.cuasm > $T/gemm.cuasm; cd $T; $W gemm.cuasm", 1,
                "gemm.cuasm:5: error: R20 is read 3 cycles after IMAD writes it; PRMT needs 5 [unsafe-stall]\n"
                "  in the fragment, sm_86\n"
-               "    3 | [B------:R-:W-:-:S01] IMAD R20, R21, R22, RZ ;                      <- written here\n"
+               "    3 | [B------:R-:W-:-:S01] IMAD R20, R21, R22, RZ ;                     <- written here\n"
                "    4 | [B------:R-:W-:-:S02] IMMA.16816.S8.S8 R4, R8.ROW, R10.COL, R4 ;\n"
-               "    5 | [B------:R-:W-:-:S01] PRMT R23, R20, 0x7610, R24 ;                  <- read here\n"
+               "    5 | [B------:R-:W-:-:S01] PRMT R23, R20, 0x7610, R24 ;                 <- read here\n"
                "  fix: raise the stall on line 4 from 2 to 4\n\ngemm.cuasm: read as cuasm\n", "");
     expect_run("$W dump --kernel saxpy $K/tile.sm_86.cubin | sed 's/^.B0/[B-/' | $W -", 1, "  in saxpy(int, float, float const*, float*), sm_86\n", "");
     expect_run("printf '[B------:R-:W-:-:S04] FADD R1, R2, Q ;' | $W --arch 86 -", 2, "1 unchecked",
