@@ -77,6 +77,15 @@ def correct_oracle(form: Form, operands: list[Value]) -> None:
         operands[-1].mode = ""
 
 
+def correct_conversions(forms: list[Form]) -> None:
+    """With a constant or an immediate as its source, the oracle gives every 64-bit conversion a pair as its result.
+    The form with a register source has the same type bits, and is right."""
+    for form in forms:
+        for model in forms if form.parsed.mnemonic in ("F2I", "I2F") else ():
+            if opcode_of(model.base) == 0x200 | form.base & 0x1FF and form.values and model.values:
+                form.values[0].width = model.values[0].width
+
+
 def learn_accesses(form: Form, oracle: Oracle, problems: set[str]) -> Task[None]:
     operands = [value for value in form.values if value.kind in REGISTER_FILES and value.bits]
     name = f"{opcode_of(form.base):04x} {form.parsed.mnemonic}"

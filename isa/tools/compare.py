@@ -125,6 +125,9 @@ def oracle_mistake(text: str, mine: Marks, theirs: Marks) -> str | None:
             rest = Marks(theirs.reads - spare, theirs.writes)
             explained = rest == mine or oracle_mistake(text, mine, rest)
             return "it takes the uniform part of LDGSTS's shared address for a pair" if explained else None
+    if opcode in ("F2I", "I2F") and mine.reads == theirs.reads and len(mine.writes) == len(theirs.writes) - 1 == 1:
+        if not re.search(r", -?\|?R\d", text):
+            return "it gives a 64-bit conversion of a constant or an immediate a pair, whatever the result's type"
     misread = theirs.writes - mine.writes
     if opcode in ("LD", "LDG", "LDGSTS") and all(file == "P" for file, _ in misread):
         if Marks(theirs.reads | misread, theirs.writes - misread) == mine:

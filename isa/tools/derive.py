@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 
 import cubin
-from accesses import learn_accesses
+from accesses import correct_conversions, learn_accesses
 from encoding import FREE_BITS, Learner
 from form import opcode_of
 from oracle import PLAIN_CONTROL, UNGUARDED, Oracle, together
@@ -71,6 +71,16 @@ def find_seeds(oracle: Oracle, own: dict[int, list[int]], everyones: dict[int, l
     spares = {opcode: transplanted(everyones, opcode) for opcode in range(1 << 13)}
     scan = {opcode: [random_word(opcode, fill) for fill in range(SCAN_FILLS)] + spares[opcode][:8] for opcode in spares}
     oracle.ask_texts(word for words in scan.values() for word in words)
+    # Some relatives of a known opcode exist only with one particular type or operation.
+    for opcode, words in scan.items():
+        if spares[opcode] and not any(oracle.texts[word] for word in words):
+            words += [with_opcode(size << 73 | operation << 87, opcode) for size in range(3) for operation in range(16)]
+    oracle.ask_texts(word for words in scan.values() for word in words)
+    for opcode, words in scan.items():
+        spares[opcode] += [word for word in words if oracle.texts[word]]
+        # A conversion's valid pairs of types are too few and too far apart for flips to find.
+        if 0x104 <= opcode % 512 <= 0x113:
+            spares[opcode] += [with_opcode(to << 75 | source << 84, opcode) for to in range(8) for source in range(8)]
     return [
         (transplanted(own, opcode) + [random_word(opcode, fill) for fill in range(SEED_FILLS)], spares[opcode])
         for opcode, words in scan.items()
@@ -90,6 +100,7 @@ def derive(name: str, everyones: dict[int, list[int]], options: argparse.Namespa
     for words in together([learn_accesses(form, oracle, learner.problems) for form in learner.forms]):
         oracle.ask_marks(words)
     oracle.save()
+    correct_conversions(learner.forms)
     forms = [form.text() for form in learner.forms if form.values or not form.parsed.values]
     for line in [*sorted(learner.problems), f"{len(forms)} forms"]:
         print(f"{name}: {line}", flush=True)

@@ -13,11 +13,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
-from statistics import median_high, median_low
+from statistics import median_low
 
 from tables import ISA, architectures, write_atomically
 
 LEAST_CASES = 8
+# One idiom of one library can make an edge of fewer cases than this.
+AMPLE_CASES = 200
+# Cycles after issue.
+LATEST_READ = 3
+LATEST_TENSOR_READ = 15
+EARLIEST_WRITE = 2
 # Ordering a write after a write or a read rarely binds, so a chance edge is more likely there.
 LEAST_ORDERING_CASES = 40
 EDGE_WIDTH = 3
@@ -78,11 +84,15 @@ def analogies(own: dict[str, int], later: str, others: Iterable[dict[str, int]])
 
 
 def estimate(pair: Pair, seen: Counter[int], rows: Rows, elsewhere: list[Rows]) -> int:
-    """The closest case is believed if the typical analogy agrees. Otherwise the lowest analogy is taken."""
+    """Unless the evidence is ample, the closest case is believed only if the typical analogy agrees."""
     own = rows.get(pair[0], {})
     namesakes = [other[pair[0]] for other in elsewhere if pair[1] in other.get(pair[0], {})]
-    found = analogies(own, pair[1], [*rows.values(), *namesakes]) or sorted(row[pair[1]] for row in namesakes)
-    if seen and found and min(seen) <= median_high(found):
+    rest = {port: cycles for port, cycles in own.items() if port != pair[1]}
+    others = [row for row in (*rows.values(), *namesakes) if row != own]
+    found = analogies(rest, pair[1], others) or sorted(row[pair[1]] for row in namesakes)
+    if edge := own.get(pair[1]):
+        return edge if seen[edge] >= AMPLE_CASES or not found else min(edge, median_low(found))
+    if seen and found and min(seen) <= median_low(found):
         return min(seen)
     return min([*found, *seen]) if found else 1
 
@@ -94,7 +104,7 @@ def raw_figures(measurements: Measurements, elsewhere: list[Rows]) -> dict[Pair,
     for earlier, later in product({earlier for earlier, _ in cases}, {later for _, later in cases}):
         if earlier.split(":")[0] == later.split(":")[0]:
             seen = cases.get((earlier, later), Counter())
-            cycles = rows.get(earlier, {}).get(later) or estimate((earlier, later), seen, rows, elsewhere)
+            cycles = estimate((earlier, later), seen, rows, elsewhere)
             if later.endswith(":external"):
                 # Code beyond a call can need no more than some instruction does.
                 ordinary = [figure for port, figure in rows.get(earlier, {}).items() if port != later]
@@ -103,13 +113,26 @@ def raw_figures(measurements: Measurements, elsewhere: list[Rows]) -> dict[Pair,
     return figures
 
 
+def longest_plausible(dependence: str, pair: Pair, rows: Rows) -> int:
+    """A write must land after an earlier one, which in one pipe it always does, or after a read, which is early."""
+    first, second = rows.get(pair[0], {}), rows.get(pair[1], {})
+    if dependence == "war":
+        latest = LATEST_TENSOR_READ if "mma" in pair[0] else LATEST_READ
+        return latest + EARLIEST_WRITE - median_low(second.values()) if second else latest
+    if pair[0] == pair[1]:
+        return 1
+    leads = [first[port] - second[port] for port in first.keys() & second.keys()]
+    return max(leads or first.values(), default=0) + 1
+
+
 def ordering_figures(measurements: Measurements, dependence: str) -> dict[Pair, tuple[int, str]]:
     """An edge shows that the order itself needs cycles only if independent instructions come closer than that, and,
     for two writes, if no read of the first explains it."""
+    rows = sharp_rows(measurements)
     figures = {}
     for pair, distances in measurements.cases["unread" if dependence == "waw" else dependence].items():
-        edge = sharp_edge(distances, LEAST_ORDERING_CASES)
-        if edge and edge > measurements.spacing[pair] and edge == min(measurements.cases[dependence][pair]):
+        edge = sharp_edge(distances, LEAST_ORDERING_CASES) or 0
+        if edge == min(measurements.cases[dependence][pair]) and measurements.spacing[pair] < edge <= longest_plausible(dependence, pair, rows):
             figures[pair] = (edge, str(distances[edge]))
     return figures
 

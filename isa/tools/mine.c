@@ -55,9 +55,22 @@ static bool is_new_case(struct miner *miner, const struct hazard *hazard) {
     return is_first_sight(&miner->seen, parts, COUNT_OF(parts));
 }
 
+// Hand-scheduled code sometimes counts on a wait in between to take time. That says nothing about the latency.
+static bool leans_on_a_wait(const struct kernel *kernel, const struct hazard *hazard) {
+    unsigned counters = 0;
+    if (has_trait(&kernel->instructions.items[hazard->earlier], TRAIT_REDIRECTED)) return false;
+    for (uint32_t i = hazard->earlier + 1; i <= hazard->later && hazard->later - hazard->earlier <= hazard->distance; i++) {
+        const struct control control = kernel->instructions.items[i].control;
+        if (control.wait_mask & counters) return true;
+        counters |= 1U << control.write_counter;
+    }
+    return false;
+}
+
 static void record_pair(struct miner *miner, struct measurements *measurements, const struct hazard *hazard) {
     struct cell *cell = &measurements->cells[hazard->dependence][hazard->earlier_port][hazard->later_port % PORTS_PER_FILE];
     if (hazard->dependence == DEPENDENCE_RAW) miner->last_read_result[hazard->reg] = hazard->earlier;
+    if (leans_on_a_wait(miner->kernel, hazard)) return;
     if (is_new_case(miner, hazard) || cell->cases[hazard->distance] == 0) {
         cell->cases[hazard->distance]++;
         cell->unread[hazard->distance] += miner->last_read_result[hazard->reg] != hazard->earlier;

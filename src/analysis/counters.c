@@ -324,7 +324,7 @@ static void run_instruction(struct counter_analysis *analysis, uint32_t index) {
         if (set_overlaps(analysis->registers[IS_WRITE], accesses[i]) || set_overlaps(analysis->registers[0], accesses[i]))
             check_access(analysis, index, i);
     if (traits & TRAIT_RELEASES) check_release(analysis, index);
-    if (instruction->counted) issue_counted(analysis, index);
+    if (is_counted(instruction)) issue_counted(analysis, index);
     if (traits & TRAIT_AWAITS_READS) await_reads(analysis, index);
     for (unsigned i = instruction->read_count; i < instruction->access_count; i++)
         if (accesses[i].first >= FIRST_P) forget_guard(analysis, accesses[i].first - FIRST_P);

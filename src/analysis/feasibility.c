@@ -125,7 +125,7 @@ static uint8_t counters_covering(const struct search *search, uint32_t producer,
     const struct control control = instructions[index].control;
     const bool is_write = search->suspicion.is_write;
     const struct isa_behaviour *source = behaviour_of(&instructions[producer]);
-    if (!instructions[index].counted) return 0;
+    if (!is_counted(&instructions[index])) return 0;
     if (index != producer && !stays_behind(behaviour_of(&instructions[index]), is_write ? source->write_queue : source->read_queue, is_write)) return 0;
     unsigned counters = 1U << MIN(control.write_counter, NO_COUNTER) | (is_write ? 0 : 1U << MIN(control.read_counter, NO_COUNTER));
     if (control.stall < 2 && !control.yield)
@@ -168,7 +168,7 @@ static bool reaches_clash(struct search *search) {
 
 static bool makes_access(const struct search *search, const struct instruction *instruction) {
     const struct suspicion *wanted = &search->suspicion;
-    for (unsigned i = 0; instruction->counted && i < instruction->access_count; i++) {
+    for (unsigned i = 0; is_counted(instruction) && i < instruction->access_count; i++) {
         const struct access access = accesses_of(search->kernel, instruction)[i];
         if (access.first == wanted->first && access.count == wanted->count && (i >= instruction->read_count) == wanted->is_write) return true;
     }

@@ -37,7 +37,8 @@ static inline bool guards_separate(unsigned a, unsigned b, unsigned reg) {
 // Whether an access happens some unknown time after issue. A counted instruction's results do, and its sources in
 // general registers; predicates, and for most units uniform registers, are read at issue.
 static inline bool is_late(const struct instruction *instruction, struct access access, bool is_write) {
-    if (!instruction->counted) return false;
-    if (is_write || access.first < FIRST_UR) return true;
+    if (!is_counted(instruction)) return false;
+    if (is_write) return has_trait(instruction, TRAIT_COUNTED) || instruction->control.write_counter != NO_COUNTER;
+    if (access.first < FIRST_UR) return true;
     return access.first < FIRST_P && has_trait(instruction, TRAIT_LATE_UNIFORM);
 }

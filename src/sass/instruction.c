@@ -61,7 +61,6 @@ bool decode_instruction(const struct isa_architecture *architecture, struct word
     instruction->form = decoding->form;
     instruction->behaviour =
         decoding->behaviour_lookup ? (uint16_t)look_up(decoding->behaviour_lookup, word) : decoding->behaviour;
-    instruction->counted = has_trait(instruction, TRAIT_COUNTED);
     instruction->control = control_of_word(word);
     instruction->guard = guard_of_word(word, isa_forms[decoding->form].uniform_guard);
     return decoding->form != 0;

@@ -43,7 +43,6 @@ struct instruction {
     uint16_t behaviour;
     struct control control;
     uint8_t guard;
-    bool counted;  // it reads and writes some unknown time after issue
     uint8_t read_count;
     uint8_t access_count;
 };
@@ -76,6 +75,13 @@ static inline const struct isa_behaviour *behaviour_of(const struct instruction 
 
 static inline bool has_trait(const struct instruction *instruction, uint32_t traits) {
     return (behaviour_of(instruction)->traits & traits) != 0;
+}
+
+// Whether it reads its sources some unknown time after issue. A redirected operation does if it has any counter.
+static inline bool is_counted(const struct instruction *instruction) {
+    const uint32_t traits = behaviour_of(instruction)->traits;
+    const struct control *control = &instruction->control;
+    return traits & TRAIT_COUNTED || (traits & TRAIT_REDIRECTED && (control->write_counter & control->read_counter) != NO_COUNTER);
 }
 
 // Whether an operation cannot overtake an earlier access in that queue.

@@ -59,19 +59,7 @@ static int compare_relocations(const void *a, const void *b) {
     return ORDER(((const struct relocation *)a)->instruction, ((const struct relocation *)b)->instruction);
 }
 
-// Some units have a fixed latency on one chip and are emulated on another that runs the same code. A kernel that gives
-// such a unit any counter is meant for both, and so must count all of that unit's operations.
-static void count_redirected(struct kernel *kernel) {
-    unsigned queues = 0;
-    FOR_EACH (const struct instruction, instruction, kernel->instructions)
-        if (has_trait(instruction, TRAIT_REDIRECTED) && instruction->control.write_counter < COUNTER_COUNT)
-            queues |= behaviour_of(instruction)->write_queue;
-    for (size_t i = 0; queues && i < kernel->instructions.count; i++)
-        kernel->instructions.items[i].counted |= (behaviour_of(&kernel->instructions.items[i])->write_queue & queues) != 0;
-}
-
 void kernel_finish(struct kernel *kernel) {
-    if (kernel->traits & TRAIT_REDIRECTED) count_redirected(kernel);
     SORT(kernel->jumps, compare_jumps);
     SORT(kernel->relocations, compare_relocations);
 }
