@@ -19,6 +19,7 @@ TAKES_ADDRESS = {"BRX", "BRXU", "JMX", "JMXU", "CALL", "RET"}
 # Where a descriptor that is not printed can sit, with a register number that no printed operand has.
 HIDDEN_FIELDS = {32: 52, 64: 56}
 MOST_POINTS = 5
+TYPE_BITS = (72, 75, 76, 77, 84, 85, 86)
 Access = tuple[str, int]  # The mode: "" read, "=" written, "+" both; and the number of registers.
 
 
@@ -81,8 +82,12 @@ def correct_conversions(forms: list[Form]) -> None:
     """With a constant or an immediate as its source, the oracle gives every 64-bit conversion a pair as its result.
     The form with a register source has the same type bits, and is right."""
     for form in forms:
-        for model in forms if form.parsed.mnemonic in ("F2I", "I2F") else ():
-            if opcode_of(model.base) == 0x200 | form.base & 0x1FF and form.values and model.values:
+        twin = 0x200 | form.base & 0x1FF
+        if form.parsed.mnemonic not in ("F2I", "I2F") or opcode_of(form.base) == twin or not form.values:
+            continue
+        for model in forms:
+            same_types = gather(model.base ^ form.base, [bit for bit in model.fixed if bit in TYPE_BITS]) == 0
+            if opcode_of(model.base) == twin and same_types and model.values:
                 form.values[0].width = model.values[0].width
 
 
@@ -144,7 +149,9 @@ def vary(form: Form, operands: list[Value], base: int, oracle: Oracle) -> Task[l
     while True:
         # One point for each outcome so far: a modifier may matter only beside another.
         points = {word: accesses for i, found in enumerate(results) for word, accesses in outcomes_of(found, i)}
-        trials = [(d, point, scatter(point, d.bits, key)) for d in dimensions(form) for point in points for key in d.keys]
+        trials = [
+            (d, point, scatter(point, d.bits, key)) for d in dimensions(form) for point in points for key in d.keys
+        ]
         yield [word for _, _, word in trials]
         outcomes = measured([word for _, _, word in trials])
         known = sum(map(len, matter))
@@ -160,8 +167,12 @@ def vary(form: Form, operands: list[Value], base: int, oracle: Oracle) -> Task[l
 
 
 def outcomes_of(results: dict[int, list[Access]], operand: int) -> list[tuple[int, list[Access]]]:
-    distinct = list({accesses[operand]: (word, accesses) for word, accesses in results.items()}.values())
-    return distinct[:: 1 + len(distinct) // MOST_POINTS]
+    """The first and the last word with each: a 1D array and a 2D surface both take two registers, and .UAI changes one."""
+    chosen = []
+    for ordered in (list(results.items()), list(reversed(results.items()))):
+        distinct = list({accesses[operand]: (word, accesses) for word, accesses in ordered}.values())
+        chosen += distinct[:: 1 + len(distinct) // MOST_POINTS]
+    return chosen
 
 
 def combinations(base: int, dimensions: list[Dimension]) -> list[int]:

@@ -40,7 +40,9 @@ class Tally:
         return 1 - self.different.total() / max(self.compared, 1)
 
     def report(self, title: str) -> str:
-        lines = [f"{title}: {self.compared:,} compared, {self.different.total():,} differ ({self.share_equal():.4%} agree)"]
+        lines = [
+            f"{title}: {self.compared:,} compared, {self.different.total():,} differ ({self.share_equal():.4%} agree)"
+        ]
         lines += [f"  explained, {count:,} times: {reason}" for reason, count in self.explained.most_common()]
         lines += [f"  {count:,} like {self.examples[kind]}" for kind, count in self.different.most_common(30)]
         return "\n".join(lines)

@@ -16,7 +16,8 @@ struct walk {
 static bool walk_image(struct walk *walk, const char *path, const struct image *image) {
     struct bytes plain;
     struct cubin cubin;
-    if (!image_unpack(image, &walk->unpacker, &plain, &walk->error) || !cubin_open(plain, &cubin, &walk->error)) return false;
+    if (!image_unpack(image, &walk->unpacker, &plain, &walk->error) || !cubin_open(plain, &cubin, &walk->error))
+        return false;
     bool read = true;
     for (size_t i = 0; read && i < cubin.kernels.count; i++) {
         read = cubin_load(&cubin, &cubin.kernels.items[i], &walk->kernel, &walk->error);
@@ -31,7 +32,8 @@ static bool walk_file(struct walk *walk, const char *path) {
     struct file_contents file;
     struct container container = {0};
     bool read = file_open(path, &file, &walk->error) && container_read(file.bytes, false, &container, &walk->error);
-    for (size_t i = 0; read && i < container.images.count; i++) read = walk_image(walk, path, &container.images.items[i]);
+    for (size_t i = 0; read && i < container.images.count; i++)
+        read = walk_image(walk, path, &container.images.items[i]);
     if (!read) fprintf(stderr, "%s: %s\n", path, text_string(&walk->error));
     container_free(&container);
     file_close(&file);

@@ -39,7 +39,9 @@ HEADER = """\
 
 @dataclass
 class Measurements:
-    cases: dict[str, dict[Pair, Counter[int]]] = field(default_factory=lambda: defaultdict(lambda: defaultdict(Counter)))
+    cases: dict[str, dict[Pair, Counter[int]]] = field(
+        default_factory=lambda: defaultdict(lambda: defaultdict(Counter))
+    )
     spacing: dict[Pair, int] = field(default_factory=dict)
 
 
@@ -132,7 +134,9 @@ def ordering_figures(measurements: Measurements, dependence: str) -> dict[Pair, 
     figures = {}
     for pair, distances in measurements.cases["unread" if dependence == "waw" else dependence].items():
         edge = sharp_edge(distances, LEAST_ORDERING_CASES) or 0
-        if edge == min(measurements.cases[dependence][pair]) and measurements.spacing[pair] < edge <= longest_plausible(dependence, pair, rows):
+        if edge == min(measurements.cases[dependence][pair]) and measurements.spacing[pair] < edge <= longest_plausible(
+            dependence, pair, rows
+        ):
             figures[pair] = (edge, str(distances[edge]))
     return figures
 
@@ -140,7 +144,9 @@ def ordering_figures(measurements: Measurements, dependence: str) -> dict[Pair, 
 def table_text(name: str, measurements: Measurements, elsewhere: list[Rows]) -> str:
     lines = [HEADER.format(name=name)]
     for dependence in ("raw", "waw", "war"):
-        figures = raw_figures(measurements, elsewhere) if dependence == "raw" else ordering_figures(measurements, dependence)
+        figures = (
+            raw_figures(measurements, elsewhere) if dependence == "raw" else ordering_figures(measurements, dependence)
+        )
         rows: dict[str, list[str]] = defaultdict(list)
         for (earlier, later), (cycles, evidence) in sorted(figures.items()):
             if cycles > 1:

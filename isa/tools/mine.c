@@ -48,9 +48,14 @@ struct miner {
 // Libraries repeat the same code many times over. A pair of words counts once.
 static bool is_new_case(struct miner *miner, const struct hazard *hazard) {
     const struct instruction *instructions = miner->kernel->instructions.items;
-    const uint64_t parts[] = {instructions[hazard->earlier].word.half[0], instructions[hazard->earlier].word.half[1],
-                              instructions[hazard->later].word.half[0], instructions[hazard->later].word.half[1],
-                              miner->kernel->target.sm, hazard->dependence, hazard->distance, hazard->earlier_port,
+    const uint64_t parts[] = {instructions[hazard->earlier].word.half[0],
+                              instructions[hazard->earlier].word.half[1],
+                              instructions[hazard->later].word.half[0],
+                              instructions[hazard->later].word.half[1],
+                              miner->kernel->target.sm,
+                              hazard->dependence,
+                              hazard->distance,
+                              hazard->earlier_port,
                               hazard->later_port};
     return is_first_sight(&miner->seen, parts, COUNT_OF(parts));
 }
@@ -59,7 +64,8 @@ static bool is_new_case(struct miner *miner, const struct hazard *hazard) {
 static bool leans_on_a_wait(const struct kernel *kernel, const struct hazard *hazard) {
     unsigned counters = 0;
     if (has_trait(&kernel->instructions.items[hazard->earlier], TRAIT_REDIRECTED)) return false;
-    for (uint32_t i = hazard->earlier + 1; i <= hazard->later && hazard->later - hazard->earlier <= hazard->distance; i++) {
+    for (uint32_t i = hazard->earlier + 1; i <= hazard->later && hazard->later - hazard->earlier <= hazard->distance;
+         i++) {
         const struct control control = kernel->instructions.items[i].control;
         if (control.wait_mask & counters) return true;
         counters |= 1U << control.write_counter;
@@ -68,7 +74,8 @@ static bool leans_on_a_wait(const struct kernel *kernel, const struct hazard *ha
 }
 
 static void record_pair(struct miner *miner, struct measurements *measurements, const struct hazard *hazard) {
-    struct cell *cell = &measurements->cells[hazard->dependence][hazard->earlier_port][hazard->later_port % PORTS_PER_FILE];
+    struct cell *cell =
+        &measurements->cells[hazard->dependence][hazard->earlier_port][hazard->later_port % PORTS_PER_FILE];
     if (hazard->dependence == DEPENDENCE_RAW) miner->last_read_result[hazard->reg] = hazard->earlier;
     if (leans_on_a_wait(miner->kernel, hazard)) return;
     if (is_new_case(miner, hazard) || cell->cases[hazard->distance] == 0) {
@@ -123,7 +130,7 @@ static void mine_kernel(void *context, struct kernel *kernel, const char *file, 
 }
 
 static unsigned class_of_port(unsigned port) {
-    for (unsigned class = 0; class < isa_class_count; class++)
+    for (unsigned class = 0; class < isa_class_count; class ++)
         if (memchr(isa_ports[class][port / PORTS_PER_FILE], (int)port, ROLE_GUARD)) return class;
     return CLASS_EXTERNAL;
 }
@@ -132,7 +139,8 @@ static void print_pair(unsigned sm, const struct measurements *measurements, uns
     static const char dependences[DEPENDENCE_COUNT][4] = {"raw", "waw", "war"};
     const char *names[] = {isa_strings + isa_port_names[earlier], isa_strings + isa_port_names[later]};
     if (!*names[0] || !*names[1]) return;
-    printf("spacing %u %s %s %u\n", sm, names[0], names[1], measurements->spacing[class_of_port(earlier)][class_of_port(later)]);
+    printf("spacing %u %s %s %u\n", sm, names[0], names[1],
+           measurements->spacing[class_of_port(earlier)][class_of_port(later)]);
     for (unsigned dependence = 0; dependence < DEPENDENCE_COUNT; dependence++) {
         const struct cell *cell = &measurements->cells[dependence][earlier][later % PORTS_PER_FILE];
         for (unsigned distance = 0; distance < WINDOW; distance++)
@@ -163,7 +171,8 @@ int main(int count, char **arguments) {
                           .analysis = stall_analysis_new()};
     memset(&miner.everything, WINDOW, sizeof miner.everything);
     const bool read = each_kernel(arguments + 1, mine_kernel, &miner);
-    for (unsigned i = 0; read && i < isa_architecture_count; i++) print_measurements(isa_architectures[i].sm, &miner.by_architecture[i]);
+    for (unsigned i = 0; read && i < isa_architecture_count; i++)
+        print_measurements(isa_architectures[i].sm, &miner.by_architecture[i]);
     free(miner.by_architecture);
     free(miner.seen);
     stall_analysis_free(miner.analysis);

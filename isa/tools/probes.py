@@ -159,7 +159,9 @@ class Kernel:
         scratch += ".reg .b128 wide; " if " wide" in body else ""
         limit = ".maxnreg 168" if "setmaxnreg" in body else ""
         head = ".visible .func (.reg .b32 result)" if is_function else ".entry"
-        return f"{head} {name}(.param .b64 base, .param .align 4 .b8 seeds[16]) {limit} {{ {registers}{scratch}{body} }}"
+        return (
+            f"{head} {name}(.param .b64 base, .param .align 4 .b8 seeds[16]) {limit} {{ {registers}{scratch}{body} }}"
+        )
 
 
 class Compiler:
@@ -177,7 +179,9 @@ class Compiler:
             source.write("\n".join(kernels))
             source.flush()
             relocatable = ["-c"] if "calls" in output.name else []
-            done = subprocess.run([*self.command, *relocatable, source.name, "-o", output], capture_output=True, text=True)
+            done = subprocess.run(
+                [*self.command, *relocatable, source.name, "-o", output], capture_output=True, text=True
+            )
         rejected = {int(line) - 4 for line in re.findall(r"line (\d+); (?:error|fatal)", done.stderr)}
         return rejected if done.returncode == 0 or rejected else None
 

@@ -17,8 +17,10 @@ struct survey {
 
 static bool stands_alone(const struct kernel *kernel, const struct instruction *instruction) {
     for (unsigned i = 0; i < instruction->access_count; i++)
-        if (access_overlaps(accesses_of(kernel, instruction)[i], USABLE_REGISTERS, FIRST_UR - USABLE_REGISTERS)) return false;
-    return behaviour_of(instruction)->flow == FLOW_NEXT && !may_transfer(instruction) && instruction->guard != GUARD_NEVER;
+        if (access_overlaps(accesses_of(kernel, instruction)[i], USABLE_REGISTERS, FIRST_UR - USABLE_REGISTERS))
+            return false;
+    return behaviour_of(instruction)->flow == FLOW_NEXT && !may_transfer(instruction) &&
+           instruction->guard != GUARD_NEVER;
 }
 
 static void survey_kernel(void *context, struct kernel *kernel, const char *file, unsigned image) {
@@ -32,7 +34,8 @@ static void survey_kernel(void *context, struct kernel *kernel, const char *file
         mask->half[0] |= 1;
         const uint64_t *half = instruction->word.half;
         const uint64_t key[] = {kernel->target.sm, instruction->form, half[0] & mask->half[0], half[1] & mask->half[1]};
-        if (stands_alone(kernel, instruction) && is_first_sight(&survey->seen, key, COUNT_OF(key)) && !find_piece(instruction, PIECE_TARGET))
+        if (stands_alone(kernel, instruction) && is_first_sight(&survey->seen, key, COUNT_OF(key)) &&
+            !find_piece(instruction, PIECE_TARGET))
             printf("%u %016" PRIx64 "%016" PRIx64 "\n", kernel->target.sm, half[1], half[0]);
     }
 }

@@ -134,8 +134,8 @@ static void apply_wait(struct counter_analysis *analysis, uint64_t thresholds, u
     analysis->list.count = (size_t)(kept - analysis->list.items);
 }
 
-static struct hazard *report(struct counter_analysis *analysis, const struct pending *pending, enum dependence dependence,
-                             uint32_t later, unsigned reg) {
+static struct hazard *report(struct counter_analysis *analysis, const struct pending *pending,
+                             enum dependence dependence, uint32_t later, unsigned reg) {
     struct hazard hazard = {.kind = pending->flags & IS_ASYNC ? HAZARD_ASYNC : HAZARD_WAIT,
                             .dependence = dependence,
                             .earlier = pending->fact.instruction,
@@ -192,7 +192,8 @@ static bool dismiss(struct counter_analysis *analysis, size_t position, uint32_t
     struct pending *pending = &analysis->list.items[position];
     const struct block *block = &analysis->cfg->blocks.items[analysis->block];
     const struct suspicion suspicion = {pending->first, pending->count, pending->flags & IS_WRITE, index};
-    if (pending->flags & IS_ASYNC || (pending->fact.instruction >= block->first && pending->fact.instruction < index)) return false;
+    if (pending->flags & IS_ASYNC || (pending->fact.instruction >= block->first && pending->fact.instruction < index))
+        return false;
     if (may_really_happen(analysis->kernel, analysis->cfg, suspicion, &analysis->search_steps)) return false;
     memmove(pending, pending + 1, (--analysis->list.count - position) * sizeof *pending);
     return true;
@@ -305,7 +306,8 @@ static void await_reads(struct counter_analysis *analysis, uint32_t index) {
     struct pending *kept = analysis->list.items;
     FOR_EACH (struct pending, pending, analysis->list) {
         bool runs = instruction->guard == GUARD_ALWAYS || instruction->guard == pending->guard;
-        if (!runs || pending->flags & IS_WRITE || !(pending->queue & behaviour_of(instruction)->follows_reads)) *kept++ = *pending;
+        if (!runs || pending->flags & IS_WRITE || !(pending->queue & behaviour_of(instruction)->follows_reads))
+            *kept++ = *pending;
     }
     analysis->list.count = (size_t)(kept - analysis->list.items);
 }
@@ -321,7 +323,8 @@ static void run_instruction(struct counter_analysis *analysis, uint32_t index) {
     for (unsigned i = 0; i < instruction->read_count; i++)
         if (set_overlaps(analysis->registers[IS_WRITE], accesses[i])) check_access(analysis, index, i);
     for (unsigned i = instruction->read_count; i < instruction->access_count; i++)
-        if (set_overlaps(analysis->registers[IS_WRITE], accesses[i]) || set_overlaps(analysis->registers[0], accesses[i]))
+        if (set_overlaps(analysis->registers[IS_WRITE], accesses[i]) ||
+            set_overlaps(analysis->registers[0], accesses[i]))
             check_access(analysis, index, i);
     if (traits & TRAIT_RELEASES) check_release(analysis, index);
     if (is_counted(instruction)) issue_counted(analysis, index);

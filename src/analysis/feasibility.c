@@ -73,7 +73,9 @@ static struct word test_key(const struct instruction *instruction) {
 static uint64_t evaluate(const struct search *search, struct position *at, uint32_t index) {
     const struct instruction *instruction = &search->kernel->instructions.items[index];
     if (!has_trait(instruction, TRAIT_TESTS) || instruction->guard != GUARD_ALWAYS) return 0;
-    const unsigned input = has_trait(instruction, TRAIT_CONJOINS) ? (unsigned)word_field(instruction->word, INPUT_BIT, INPUT_BITS) : GUARD_ALWAYS;
+    const unsigned input = has_trait(instruction, TRAIT_CONJOINS)
+                               ? (unsigned)word_field(instruction->word, INPUT_BIT, INPUT_BITS)
+                               : GUARD_ALWAYS;
     const uint64_t others = input < GUARD_ALWAYS ? at->predicates[input] : 0;
     if (input != GUARD_ALWAYS && !others) return 0;
     const struct word key = test_key(instruction);
@@ -91,12 +93,14 @@ static void forget_tests_of(const struct search *search, struct position *at, st
     for (uint64_t rest = at->repeatable; rest; rest &= rest - 1) {
         const struct instruction *test = &search->kernel->instructions.items[at->tests[__builtin_ctzll(rest)]];
         for (unsigned i = 0; i < test->read_count; i++)
-            if (access_overlaps(accesses_of(search->kernel, test)[i], written.first, written.count)) at->repeatable &= ~(rest & -rest);
+            if (access_overlaps(accesses_of(search->kernel, test)[i], written.first, written.count))
+                at->repeatable &= ~(rest & -rest);
     }
 }
 
 // A predicate implies P after `@!P` has cleared it, and still does after `@P` has set it to anything.
-static uint64_t guarded_value(struct position *at, const struct instruction *instruction, uint64_t condition, uint64_t old) {
+static uint64_t guarded_value(struct position *at, const struct instruction *instruction, uint64_t condition,
+                              uint64_t old) {
     const bool clears = has_trait(instruction, TRAIT_UNPACKS) && instruction->read_count == 1;
     const bool implies = instruction->guard >= GUARD_NEGATED ? clears : (old & condition) == condition;
     const uint64_t rest = condition && implies ? new_test(at, condition) : 0;
@@ -108,7 +112,8 @@ static void run_instruction(const struct search *search, struct position *at, ui
     const unsigned result = FIRST_P + (unsigned)word_field(instruction->word, RESULT_BIT, 3);
     const uint64_t value = result < FIRST_P + PREDICATE_COUNT ? evaluate(search, at, index) : 0;
     const bool guarded = instruction->guard != GUARD_ALWAYS && instruction->access_count > instruction->read_count;
-    const bool sets_predicate = guarded && accesses_of(search->kernel, instruction)[instruction->read_count].first >= FIRST_P;
+    const bool sets_predicate =
+        guarded && accesses_of(search->kernel, instruction)[instruction->read_count].first >= FIRST_P;
     const uint64_t condition = sets_predicate ? tests_of(at, instruction->guard) : 0;
     for (unsigned i = instruction->read_count; i < instruction->access_count; i++) {
         const struct access written = accesses_of(search->kernel, instruction)[i];
@@ -126,17 +131,23 @@ static uint8_t counters_covering(const struct search *search, uint32_t producer,
     const bool is_write = search->suspicion.is_write;
     const struct isa_behaviour *source = behaviour_of(&instructions[producer]);
     if (!is_counted(&instructions[index])) return 0;
-    if (index != producer && !stays_behind(behaviour_of(&instructions[index]), is_write ? source->write_queue : source->read_queue, is_write)) return 0;
-    unsigned counters = 1U << MIN(control.write_counter, NO_COUNTER) | (is_write ? 0 : 1U << MIN(control.read_counter, NO_COUNTER));
+    if (index != producer && !stays_behind(behaviour_of(&instructions[index]),
+                                           is_write ? source->write_queue : source->read_queue, is_write))
+        return 0;
+    unsigned counters =
+        1U << MIN(control.write_counter, NO_COUNTER) | (is_write ? 0 : 1U << MIN(control.read_counter, NO_COUNTER));
     if (control.stall < 2 && !control.yield)
-        counters &= index + 1 < search->kernel->instructions.count && !may_transfer(&instructions[index]) ? ~(unsigned)instructions[index + 1].control.wait_mask : 0U;
+        counters &= index + 1 < search->kernel->instructions.count && !may_transfer(&instructions[index])
+                        ? ~(unsigned)instructions[index + 1].control.wait_mask
+                        : 0U;
     return (uint8_t)(counters % (1U << COUNTER_COUNT));
 }
 
 // A block that ends in a guarded jump or exit lists the way that is not taken last.
 static void branch(struct search *search, const struct position *at) {
     const struct block *block = &search->cfg->blocks.items[at->block];
-    const struct instruction *last = block->first < block->end ? &search->kernel->instructions.items[block->end - 1] : NULL;
+    const struct instruction *last =
+        block->first < block->end ? &search->kernel->instructions.items[block->end - 1] : NULL;
     const enum transfer_kind kind = last ? transfer_at(search->kernel, block->end - 1).kind : TRANSFER_NONE;
     const bool decided = (kind == TRANSFER_JUMP || kind == TRANSFER_EXIT) && last->guard != GUARD_ALWAYS;
     for (uint32_t i = 0; !block->drains && i < block->successor_count; i++) {
@@ -145,7 +156,8 @@ static void branch(struct search *search, const struct position *at) {
         next.block = successors_of(search->cfg, block)[i];
         next.next = search->cfg->blocks.items[next.block].first;
         if (!search->leads_there[next.block]) continue;
-        if (!decided || (!taken && has_other_condition(last)) || assume(&next, last->guard, taken)) PUSH(search->stack, next);
+        if (!decided || (!taken && has_other_condition(last)) || assume(&next, last->guard, taken))
+            PUSH(search->stack, next);
     }
 }
 
@@ -153,7 +165,8 @@ static bool reaches_clash(struct search *search) {
     while (search->stack.count > 0) {
         struct position at = search->stack.items[--search->stack.count];
         const uint32_t end = search->cfg->blocks.items[at.block].end;
-        for (; at.next < end && !(search->kernel->instructions.items[at.next].control.wait_mask & at.covering); at.next++) {
+        for (; at.next < end && !(search->kernel->instructions.items[at.next].control.wait_mask & at.covering);
+             at.next++) {
             if (at.next == search->suspicion.later || search->steps == 0) return true;
             search->steps--;
             at.covering |= counters_covering(search, at.producer, at.next);
@@ -170,7 +183,9 @@ static bool makes_access(const struct search *search, const struct instruction *
     const struct suspicion *wanted = &search->suspicion;
     for (unsigned i = 0; is_counted(instruction) && i < instruction->access_count; i++) {
         const struct access access = accesses_of(search->kernel, instruction)[i];
-        if (access.first == wanted->first && access.count == wanted->count && (i >= instruction->read_count) == wanted->is_write) return true;
+        if (access.first == wanted->first && access.count == wanted->count &&
+            (i >= instruction->read_count) == wanted->is_write)
+            return true;
     }
     return false;
 }
@@ -183,7 +198,8 @@ static bool *blocks_leading_to(const struct cfg *cfg, uint32_t instruction) {
     while (pending.count > 0) {
         const uint32_t index = pending.items[--pending.count];
         const struct block *block = &cfg->blocks.items[index];
-        for (uint32_t i = 0; !leads[index] && i < block->predecessor_count; i++) PUSH(pending, predecessors_of(cfg, block)[i]);
+        for (uint32_t i = 0; !leads[index] && i < block->predecessor_count; i++)
+            PUSH(pending, predecessors_of(cfg, block)[i]);
         leads[index] = true;
     }
     free(pending.items);
@@ -192,16 +208,22 @@ static bool *blocks_leading_to(const struct cfg *cfg, uint32_t instruction) {
 
 bool may_really_happen(const struct kernel *kernel, const struct cfg *cfg, struct suspicion suspicion, size_t *steps) {
     // Threads that branch apart still share their uniform registers.
-    if (*steps < kernel->instructions.count || file_of(suspicion.first) == FILE_UR || file_of(suspicion.first) == FILE_UP) return true;
-    struct search search = {kernel, cfg, suspicion, .leads_there = blocks_leading_to(cfg, suspicion.later), .steps = STEPS_PER_SEARCH};
+    if (*steps < kernel->instructions.count || file_of(suspicion.first) == FILE_UR ||
+        file_of(suspicion.first) == FILE_UP)
+        return true;
+    struct search search = {kernel, cfg, suspicion, .leads_there = blocks_leading_to(cfg, suspicion.later),
+                            .steps = STEPS_PER_SEARCH};
     bool happens = false;
     size_t scanned = cfg->blocks.count;
     for (uint32_t block = 0; !happens && block < cfg->blocks.count; block++) {
         if (!search.leads_there[block]) continue;
-        for (uint32_t i = cfg->blocks.items[block].first; !happens && i < cfg->blocks.items[block].end; i++, scanned++) {
+        for (uint32_t i = cfg->blocks.items[block].first; !happens && i < cfg->blocks.items[block].end;
+             i++, scanned++) {
             if (!makes_access(&search, &kernel->instructions.items[i])) continue;
             struct position start = {block, i + 1, i, .covering = counters_covering(&search, i, i)};
-            for (uint32_t before = i - MIN(i - cfg->blocks.items[block].first, LEAD_IN); before < i; before++, scanned++) run_instruction(&search, &start, before);
+            for (uint32_t before = i - MIN(i - cfg->blocks.items[block].first, LEAD_IN); before < i;
+                 before++, scanned++)
+                run_instruction(&search, &start, before);
             assume(&start, kernel->instructions.items[i].guard, true);
             run_instruction(&search, &start, i);
             PUSH(search.stack, start);

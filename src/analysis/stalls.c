@@ -74,7 +74,8 @@ static unsigned current_guard(const struct stall_analysis *analysis, const struc
 
 static void report(struct stall_analysis *analysis, const struct event *event, enum dependence dependence,
                    uint32_t later, uint8_t port) {
-    const uint8_t *guard_ports = isa_ports[behaviour_of(&analysis->kernel->instructions.items[later])->latency_class][port / PORTS_PER_FILE];
+    const uint8_t *guard_ports =
+        isa_ports[behaviour_of(&analysis->kernel->instructions.items[later])->latency_class][port / PORTS_PER_FILE];
     PUSH(analysis->hazards->list,
          (struct hazard){.kind = HAZARD_STALL,
                          .dependence = dependence,
@@ -91,11 +92,13 @@ static void report(struct stall_analysis *analysis, const struct event *event, e
                          .later_port = port});
 }
 
-static void walk_chain(struct stall_analysis *analysis, enum dependence dependence, unsigned reg, uint8_t port, uint32_t index) {
+static void walk_chain(struct stall_analysis *analysis, enum dependence dependence, unsigned reg, uint8_t port,
+                       uint32_t index) {
     struct chain *chain = &analysis->chains[dependence != DEPENDENCE_WAR][reg];
     const unsigned guard = analysis->kernel->instructions.items[index].guard;
     const bool overwrites = dependence != DEPENDENCE_RAW && guard == GUARD_ALWAYS;
-    for (struct event *event = next_in_chain(analysis, chain->newest); event; event = next_in_chain(analysis, event->previous)) {
+    for (struct event *event = next_in_chain(analysis, chain->newest); event;
+         event = next_in_chain(analysis, event->previous)) {
         int32_t needed = analysis->latencies->cycles[dependence][event->port][port % PORTS_PER_FILE];
         if (analysis->now - event->cycle < needed && !guards_separate(current_guard(analysis, event), guard, reg))
             report(analysis, event, dependence, index, port);
@@ -104,8 +107,10 @@ static void walk_chain(struct stall_analysis *analysis, enum dependence dependen
     if (overwrites) chain->settled = 0;
 }
 
-static inline void check_chain(struct stall_analysis *analysis, enum dependence dependence, unsigned reg, uint8_t port, uint32_t index) {
-    if (is_live(analysis, &analysis->chains[dependence != DEPENDENCE_WAR][reg])) walk_chain(analysis, dependence, reg, port, index);
+static inline void check_chain(struct stall_analysis *analysis, enum dependence dependence, unsigned reg, uint8_t port,
+                               uint32_t index) {
+    if (is_live(analysis, &analysis->chains[dependence != DEPENDENCE_WAR][reg]))
+        walk_chain(analysis, dependence, reg, port, index);
 }
 
 static void check_instruction(struct stall_analysis *analysis, uint32_t index) {
@@ -123,7 +128,8 @@ static void check_instruction(struct stall_analysis *analysis, uint32_t index) {
 }
 
 // Most reads can constrain only the very next instruction, and need no event unless that overwrites them.
-static bool read_is_harmless(const struct stall_analysis *analysis, const struct instruction *next, struct access read, int32_t settled) {
+static bool read_is_harmless(const struct stall_analysis *analysis, const struct instruction *next, struct access read,
+                             int32_t settled) {
     if (!next || settled > analysis->now + next->control.stall) return false;
     for (unsigned i = next->read_count; i < next->access_count; i++)
         if (access_overlaps(accesses_of(analysis->kernel, next)[i], read.first, read.count)) return false;
@@ -144,7 +150,8 @@ static void issue_instruction(struct stall_analysis *analysis, uint32_t index, b
                               .guard = instruction->guard};
         int32_t settled = issued + horizon(analysis, &event);
         if (settled <= analysis->now || (counted && is_late(instruction, accesses[i], event.is_write))) continue;
-        if (!event.is_write && read_is_harmless(analysis, is_last ? NULL : instruction + 1, accesses[i], settled)) continue;
+        if (!event.is_write && read_is_harmless(analysis, is_last ? NULL : instruction + 1, accesses[i], settled))
+            continue;
         for (event.reg = accesses[i].first; event.reg < accesses[i].first + accesses[i].count; event.reg++)
             add_event(analysis, event, settled);
     }

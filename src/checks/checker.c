@@ -56,7 +56,8 @@ static void hint_at_other_dialect(struct checker *checker, struct kernel *kernel
         for (size_t i = first; i < other->list.count && other->list.items[i].instruction == finding->instruction; i++)
             stays |= other->list.items[i].rule == finding->rule;
         if (!stays)
-            text_format(&finding->hint, "this would be right in %s's notation; if the file is for %s, pass --dialect %s",
+            text_format(&finding->hint,
+                        "this would be right in %s's notation; if the file is for %s, pass --dialect %s",
                         kernel->other_dialect, kernel->other_dialect, kernel->other_dialect);
     }
     clear_findings(&checker->findings);

@@ -13,9 +13,10 @@ static void check_stall(const struct kernel *kernel, uint32_t index, struct find
     const unsigned minimum = behaviour_of(instruction)->minimum_stall;
     if (stall > LONGEST_STALL) {
         struct finding *finding = add_finding(findings, &rule_illegal_control, index);
-        text_format(&finding->message, "a stall of %u does not fit in 4 bits, and would spill into the next field", stall);
-        text_format(&finding->fix, "stall %d with the yield flag, and put the other %u on a NOP after it", LONGEST_STALL,
-                    stall - LONGEST_STALL);
+        text_format(&finding->message, "a stall of %u does not fit in 4 bits, and would spill into the next field",
+                    stall);
+        text_format(&finding->fix, "stall %d with the yield flag, and put the other %u on a NOP after it",
+                    LONGEST_STALL, stall - LONGEST_STALL);
     } else if (!instruction->control.yield && (stall == 0 || stall > LONGEST_STALL_WITHOUT_YIELD)) {
         struct finding *finding = add_finding(findings, &rule_illegal_control, index);
         text_format(&finding->message, "a stall of %u is defined only together with the yield flag", stall);
@@ -42,17 +43,22 @@ static void check_counter(const struct kernel *kernel, uint32_t index, bool is_w
     }
     const struct isa_form *form = &isa_forms[instruction->form];
     bool counted = has_trait(instruction, TRAIT_COUNTED);
-    if (has_trait(instruction, TRAIT_SIGNALS | TRAIT_REDIRECTED) || (counted && (!is_write || form->operand_count > form->read_count))) return;
+    if (has_trait(instruction, TRAIT_SIGNALS | TRAIT_REDIRECTED) ||
+        (counted && (!is_write || form->operand_count > form->read_count)))
+        return;
     struct finding *finding = add_finding(findings, &rule_suspect_control, index);
     describe(&finding->message, kernel, "%O has the %s counter SB%u, but %s", index, kind, counter,
              counted ? "writes no register" : "its latency is fixed");
-    describe(&finding->fix, kernel, counted ? "make it the read counter %A, which guards the sources"
-                                            : "remove the counter %A, and cover the latency with stalls", index);
+    describe(&finding->fix, kernel,
+             counted ? "make it the read counter %A, which guards the sources"
+                     : "remove the counter %A, and cover the latency with stalls",
+             index);
 }
 
 static void check_reuse(const struct kernel *kernel, uint32_t index, struct findings *findings) {
     const struct instruction *instruction = &kernel->instructions.items[index];
-    // With a yield, and outside the arithmetic pipes, NVIDIA's code has other uses for the bits. So it has for the fourth.
+    // With a yield, and outside the arithmetic pipes, NVIDIA's code has other uses for the bits. So it has for the
+    // fourth.
     enum { SLOT_FLAGS = 7 };
     const struct isa_form *form = &isa_forms[instruction->form];
     const bool yields = instruction->control.yield;
@@ -65,7 +71,8 @@ static void check_reuse(const struct kernel *kernel, uint32_t index, struct find
         text_format(&finding->message, "%c, which holds no register that can be reused", 'A' + __builtin_ctz(stray));
         describe(&finding->fix, kernel, "clear that flag %A", index);
     } else {
-        describe(&finding->message, kernel, "%O sets a reuse flag together with the yield flag, where the bit does not mean reuse", index);
+        describe(&finding->message, kernel,
+                 "%O sets a reuse flag together with the yield flag, where the bit does not mean reuse", index);
         describe(&finding->fix, kernel, "clear one of the two %A", index);
     }
 }
@@ -95,8 +102,8 @@ static void count_increment(const struct kernel *kernel, uint32_t index, unsigne
     if (++counts->of[counter] <= COUNTER_LIMIT || *reported >> counter & 1) return;
     *reported |= (uint8_t)(1 << counter);
     struct finding *finding = add_finding(findings, &rule_suspect_control, index);
-    text_format(&finding->message, "SB%u is incremented for the %dth time without a wait; it counts only to %d", counter,
-                COUNTER_LIMIT + 1, COUNTER_LIMIT);
+    text_format(&finding->message, "SB%u is incremented for the %dth time without a wait; it counts only to %d",
+                counter, COUNTER_LIMIT + 1, COUNTER_LIMIT);
     describe(&finding->fix, kernel, "wait on SB%u before the %O %A, or use another counter", counter, index, index);
 }
 
@@ -106,7 +113,8 @@ void check_counter_overflow(const struct kernel *kernel, const struct cfg *cfg, 
     size_t increments[UINT8_MAX + 1] = {0};
     bool possible = false;
     FOR_EACH (const struct instruction, instruction, kernel->instructions)
-        if (instruction->control.write_counter < COUNTER_COUNT) possible |= ++increments[instruction->control.write_counter] > COUNTER_LIMIT;
+        if (instruction->control.write_counter < COUNTER_COUNT)
+            possible |= ++increments[instruction->control.write_counter] > COUNTER_LIMIT;
     if (!possible) return;
     struct counts *at_entry = allocate_zeroed(cfg->blocks.count, sizeof *at_entry);
     uint8_t reported = 0;
@@ -122,7 +130,8 @@ void check_counter_overflow(const struct kernel *kernel, const struct cfg *cfg, 
         }
         for (uint32_t i = 0; i < block->successor_count; i++) {
             struct counts *next = &at_entry[successors_of(cfg, block)[i]];
-            for (unsigned counter = 0; counter < COUNTER_COUNT; counter++) next->of[counter] = MAX(next->of[counter], counts.of[counter]);
+            for (unsigned counter = 0; counter < COUNTER_COUNT; counter++)
+                next->of[counter] = MAX(next->of[counter], counts.of[counter]);
         }
     }
     free(at_entry);

@@ -31,7 +31,8 @@ static int compare_hazards(const void *left, const void *right) {
 
 // Whether the cycles that mend an earlier use of the same result, in the same block, mend this one too.
 static bool follows_from_earlier(const struct hazards *hazards, const struct hazard *hazard) {
-    for (const struct hazard *other = hazard; other-- > hazards->list.items && other->later + hazard->needed > hazard->later;)
+    for (const struct hazard *other = hazard;
+         other-- > hazards->list.items && other->later + hazard->needed > hazard->later;)
         if (other->kind == HAZARD_STALL && other->earlier == hazard->earlier && other->block == hazard->block &&
             other->later < hazard->later && (other->trail == NO_TRAIL) == (hazard->trail == NO_TRAIL) &&
             shortfall(other) >= shortfall(hazard))
@@ -48,14 +49,16 @@ static uint32_t end_of_source_block(const struct cfg *cfg, uint32_t entered, uin
     return earlier;
 }
 
-static void trace_path(const struct cfg *cfg, const struct hazards *hazards, const struct hazard *hazard, struct path *path) {
+static void trace_path(const struct cfg *cfg, const struct hazards *hazards, const struct hazard *hazard,
+                       struct path *path) {
     uint32_t entered = NO_BLOCK;
     for (uint32_t step = hazard->trail; step != NO_TRAIL; step = hazards->trails.items[step].previous) {
         entered = hazards->trails.items[step].block;
         const struct block *block = &cfg->blocks.items[entered];
         // A race is reported at its wait, which may be some blocks before the use that showed it.
         bool arrived = path->spans.count > 0;
-        if (block->first == block->end || (!arrived && (hazard->later < block->first || hazard->later >= block->end))) continue;
+        if (block->first == block->end || (!arrived && (hazard->later < block->first || hazard->later >= block->end)))
+            continue;
         PUSH(path->spans, (struct span){block->first, arrived ? block->end - 1 : hazard->later});
     }
     uint32_t last = path->spans.count > 0 ? end_of_source_block(cfg, entered, hazard->earlier) : hazard->later;
@@ -78,8 +81,8 @@ static void describe_stall(struct finding *finding, const struct kernel *kernel,
         describe(message, kernel, "%O hands %R to other code", hazard->later, hazard->reg);
     else
         describe(message, kernel, "%R is %s", hazard->reg, later_verb(hazard));
-    describe(message, kernel, " %u cycle%s after %O %s it; ", hazard->distance, plural(hazard->distance), hazard->earlier,
-             hazard->dependence == DEPENDENCE_WAR ? "reads" : "writes");
+    describe(message, kernel, " %u cycle%s after %O %s it; ", hazard->distance, plural(hazard->distance),
+             hazard->earlier, hazard->dependence == DEPENDENCE_WAR ? "reads" : "writes");
     if (hazard->leaves || hazard->later_is_guard)
         describe(message, kernel, "%s needs %u", hazard->leaves ? "the calling convention" : "a guard", hazard->needed);
     else
@@ -100,9 +103,10 @@ static void describe_outstanding(struct finding *finding, const struct kernel *k
     }
     const struct control control = kernel->instructions.items[hazard->earlier].control;
     unsigned own = hazard->dependence == DEPENDENCE_WAR && control.read_counter < COUNTER_COUNT ? control.read_counter
-                                                                                               : control.write_counter;
+                                                                                                : control.write_counter;
     if (own < COUNTER_COUNT || hazard->counters)
-        text_format(message, "it needs a wait on SB%u", own < COUNTER_COUNT ? own : (unsigned)__builtin_ctz(hazard->counters));
+        text_format(message, "it needs a wait on SB%u",
+                    own < COUNTER_COUNT ? own : (unsigned)__builtin_ctz(hazard->counters));
     else
         text_add(message, "no counter tracks that");
 }
@@ -132,7 +136,8 @@ static void describe_hazard(struct finding *finding, const struct kernel *kernel
     case HAZARD_WAIT:
     case HAZARD_ASYNC: describe_outstanding(finding, kernel, hazard); break;
     case HAZARD_RACE:
-        describe(message, kernel, "the wait on SB%u issues 1 cycle after %O increments it, too early to see that; %R needs the wait",
+        describe(message, kernel,
+                 "the wait on SB%u issues 1 cycle after %O increments it, too early to see that; %R needs the wait",
                  __builtin_ctz(hazard->counters), hazard->incrementer, hazard->reg);
         finding->related = hazard->incrementer;
         finding->related_label = "incremented here";
@@ -142,21 +147,25 @@ static void describe_hazard(struct finding *finding, const struct kernel *kernel
         if (hazard->earlier == NO_INSTRUCTION)
             describe(message, kernel, "%O can be reached without any WARPGROUP.ARRIVE", hazard->later);
         else
-            describe(message, kernel, "%O uses %R with no WARPGROUP.ARRIVE since %O wrote it", hazard->later, hazard->reg, hazard->earlier);
+            describe(message, kernel, "%O uses %R with no WARPGROUP.ARRIVE since %O wrote it", hazard->later,
+                     hazard->reg, hazard->earlier);
         finding->label = "used here";
         break;
     case HAZARD_EARLY_RELEASE:
-        describe(message, kernel, "%O may release tensor memory while %O is still reading it", hazard->later, hazard->earlier);
+        describe(message, kernel, "%O may release tensor memory while %O is still reading it", hazard->later,
+                 hazard->earlier);
         finding->label = "released here";
         break;
     }
 }
 
-void report_hazards(const struct kernel *kernel, const struct cfg *cfg, struct hazards *hazards, struct findings *findings) {
+void report_hazards(const struct kernel *kernel, const struct cfg *cfg, struct hazards *hazards,
+                    struct findings *findings) {
     SORT(hazards->list, compare_hazards);
     size_t kept = 0;
     FOR_EACH (const struct hazard, hazard, hazards->list)
-        if (kept == 0 || compare_causes(&hazards->list.items[kept - 1], hazard) != 0) hazards->list.items[kept++] = *hazard;
+        if (kept == 0 || compare_causes(&hazards->list.items[kept - 1], hazard) != 0)
+            hazards->list.items[kept++] = *hazard;
     hazards->list.count = kept;
     FOR_EACH (const struct hazard, hazard, hazards->list) {
         if (hazard->kind == HAZARD_STALL && follows_from_earlier(hazards, hazard)) continue;

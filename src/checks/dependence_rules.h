@@ -5,4 +5,5 @@
 #include "checks/finding.h"
 
 // Reorders `hazards`.
-void report_hazards(const struct kernel *kernel, const struct cfg *cfg, struct hazards *hazards, struct findings *findings);
+void report_hazards(const struct kernel *kernel, const struct cfg *cfg, struct hazards *hazards,
+                    struct findings *findings);

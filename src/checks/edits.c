@@ -12,7 +12,8 @@ void describe_stall_edit(struct text *fix, const struct kernel *kernel, uint32_t
 }
 
 // The cycles go as late as they can, where they delay the least else.
-static void add_cycles(struct text *fix, const struct kernel *kernel, const struct hazard *hazard, const struct path *path) {
+static void add_cycles(struct text *fix, const struct kernel *kernel, const struct hazard *hazard,
+                       const struct path *path) {
     unsigned missing = hazard->needed - hazard->distance;
     for (size_t span = path->spans.count; span-- > 0;) {
         uint32_t end = path->spans.items[span].last + (span + 1 < path->spans.count || hazard->leaves);
@@ -33,7 +34,8 @@ static void add_cycles(struct text *fix, const struct kernel *kernel, const stru
 // The one that is least in use around the producer.
 static unsigned quietest_counter(const struct kernel *kernel, uint32_t producer) {
     unsigned uses[UINT8_MAX + 1] = {0};
-    for (size_t i = producer - MIN(producer, NEARBY); i < MIN(kernel->instructions.count, (size_t)producer + NEARBY); i++) {
+    for (size_t i = producer - MIN(producer, NEARBY); i < MIN(kernel->instructions.count, (size_t)producer + NEARBY);
+         i++) {
         uses[kernel->instructions.items[i].control.write_counter]++;
         uses[kernel->instructions.items[i].control.read_counter]++;
     }
@@ -51,10 +53,12 @@ static unsigned counter_to_wait_on(const struct kernel *kernel, const struct haz
 
 static uint32_t instruction_before_end(const struct path *path) {
     const struct span last = LAST(path->spans);
-    return last.last > last.first || path->spans.count == 1 ? last.last - 1 : path->spans.items[path->spans.count - 2].last;
+    return last.last > last.first || path->spans.count == 1 ? last.last - 1
+                                                            : path->spans.items[path->spans.count - 2].last;
 }
 
-static void add_wait(struct text *fix, const struct kernel *kernel, const struct hazard *hazard, const struct path *path) {
+static void add_wait(struct text *fix, const struct kernel *kernel, const struct hazard *hazard,
+                     const struct path *path) {
     const struct control own = kernel->instructions.items[hazard->earlier].control;
     bool covered = hazard->counters || own.write_counter < COUNTER_COUNT ||
                    (hazard->dependence == DEPENDENCE_WAR && own.read_counter < COUNTER_COUNT);
@@ -74,19 +78,22 @@ static void add_wait(struct text *fix, const struct kernel *kernel, const struct
 
 static void add_group_wait(struct text *fix, const struct kernel *kernel, const struct hazard *hazard) {
     if (hazard->groups == 0)
-        describe(fix, kernel, "close the group with gsb0 on the %O %A or a later one, and ", hazard->earlier, hazard->earlier);
+        describe(fix, kernel, "close the group with gsb0 on the %O %A or a later one, and ", hazard->earlier,
+                 hazard->earlier);
     describe(fix, kernel, "put WARPGROUP.DEPBAR.LE gsb0, 0x%u before the %O %A, or use other registers",
              MIN(MAX(hazard->groups, 1U) - 1, 7U), hazard->later, hazard->later);
 }
 
-void describe_edit(struct text *fix, const struct kernel *kernel, const struct hazard *hazard, const struct path *path) {
+void describe_edit(struct text *fix, const struct kernel *kernel, const struct hazard *hazard,
+                   const struct path *path) {
     switch (hazard->kind) {
     case HAZARD_STALL: add_cycles(fix, kernel, hazard, path); break;
     case HAZARD_WAIT: add_wait(fix, kernel, hazard, path); break;
     case HAZARD_RACE: describe_stall_edit(fix, kernel, hazard->incrementer, 2); break;
     case HAZARD_ASYNC: add_group_wait(fix, kernel, hazard); break;
     case HAZARD_UNFENCED:
-        describe(fix, kernel, "put WARPGROUP.ARRIVE (wgmma.fence in PTX) before the %O %A", hazard->later, hazard->later);
+        describe(fix, kernel, "put WARPGROUP.ARRIVE (wgmma.fence in PTX) before the %O %A", hazard->later,
+                 hazard->later);
         break;
     case HAZARD_EARLY_RELEASE:
         text_add(fix, "if it hands that memory on, ");

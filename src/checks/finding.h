@@ -17,7 +17,7 @@ struct path {
 struct finding {
     const struct rule *rule;
     uint32_t instruction;
-    uint32_t related;  // or NO_INSTRUCTION
+    uint32_t related;                   // or NO_INSTRUCTION
     const struct source_line *comment;  // what it is about, if not the instruction
     // A few words to put beside each of the two, or NULL.
     const char *label;

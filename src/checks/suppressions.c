@@ -4,19 +4,23 @@ static bool is_suppressed(struct kernel *kernel, const struct finding *finding) 
     bool suppressed = false;
     FOR_EACH (struct suppression, suppression, kernel->suppressions) {
         const uint32_t at = suppression->instruction;
-        bool here = at == NO_INSTRUCTION || (at < kernel->lines.count && kernel->lines.items[at].number == kernel->lines.items[finding->instruction].number);
+        bool here = at == NO_INSTRUCTION ||
+                    (at < kernel->lines.count &&
+                     kernel->lines.items[at].number == kernel->lines.items[finding->instruction].number);
         if (here && rules_named(suppression->rule) & finding->rule->bit) suppression->used = suppressed = true;
     }
     return suppressed;
 }
 
-static void report_unused(const struct kernel *kernel, const struct suppression *suppression, struct findings *findings) {
+static void report_unused(const struct kernel *kernel, const struct suppression *suppression,
+                          struct findings *findings) {
     const bool whole = suppression->instruction == NO_INSTRUCTION;
     const uint32_t nearest = whole ? 0 : MIN(suppression->instruction, (uint32_t)kernel->instructions.count - 1);
     struct finding *finding = add_finding(findings, &rule_unused_suppression, nearest);
     finding->comment = &suppression->line;
     if (rules_named(suppression->rule)) {
-        text_format(&finding->message, "there is no %s to ignore %s", suppression->rule, whole ? "in this kernel" : "here");
+        text_format(&finding->message, "there is no %s to ignore %s", suppression->rule,
+                    whole ? "in this kernel" : "here");
         text_add(&finding->fix, "remove the comment");
         return;
     }

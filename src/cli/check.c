@@ -1,7 +1,8 @@
 #include "cli/commands.h"
 #include "cli/pipeline.h"
 
-static void visit(const struct options *options, struct kernel *kernel, struct checker *checker, struct result *result) {
+static void visit(const struct options *options, struct kernel *kernel, struct checker *checker,
+                  struct result *result) {
     check_kernel(checker, kernel, (options->selected ? options->selected : UINT64_MAX) & ~options->ignored);
     result->summary.suppressed += checker->findings.suppressed;
     FOR_EACH (const struct finding, finding, checker->findings.list) {

@@ -39,7 +39,8 @@ static void report_failure(const struct run *run, const char *message) {
     count_failure(run, message);
 }
 
-static void report_unchecked(const struct command_steps *steps, struct result *result, const struct kernel *kernel, const char *reason) {
+static void report_unchecked(const struct command_steps *steps, struct result *result, const struct kernel *kernel,
+                             const char *reason) {
     if (steps->format) {
         steps->format->unchecked(&result->report, result->origin, kernel, reason);
         return;
@@ -112,7 +113,8 @@ static void run_image(const struct run *run) {
     }
     if (!read) {
         struct text message = {0};
-        if (image->file_offset > 0) text_format(&message, "image %u at offset %#zx: ", image->number, image->file_offset);
+        if (image->file_offset > 0)
+            text_format(&message, "image %u at offset %#zx: ", image->number, image->file_offset);
         text_add(&message, text_string(&error));
         report_failure(run, message.chars);
         text_free(&message);
@@ -122,7 +124,8 @@ static void run_image(const struct run *run) {
 
 static void on_listing(void *context, const char *dialect, const char *note) {
     const struct run *run = context;
-    if (run->steps->format) run->steps->format->listing(&run->job->result.report, run->job->result.origin.file, dialect, note);
+    if (run->steps->format)
+        run->steps->format->listing(&run->job->result.report, run->job->result.origin.file, dialect, note);
 }
 
 static void on_kernel(void *context, struct kernel *kernel) {
@@ -146,8 +149,8 @@ static void run_text(struct run *run) {
     struct listing_request request = {.dialect = options->input_dialect,
                                       .preferred = options->dialect,
                                       .dialect_option = options->command == COMMAND_DUMP ? "--from" : "--dialect",
-.unnamed = input->path->found_in_directory,
-.context = run,
+                                      .unnamed = input->path->found_in_directory,
+                                      .context = run,
                                       .on_listing = on_listing,
                                       .on_kernel = on_kernel,
                                       .on_error = on_syntax_error};
@@ -161,7 +164,8 @@ static void run_text(struct run *run) {
         if (input->path->found_in_directory)
             run->job->result.summary.other_entries++;
         else
-            report_nothing_to_check(run->steps, &run->job->result, "it is PTX, which has no control bits; compile it to a cubin");
+            report_nothing_to_check(run->steps, &run->job->result,
+                                    "it is PTX, which has no control bits; compile it to a cubin");
         break;
     case LISTING_FOREIGN:
         if (!input->path->found_in_directory) report_failure(run, message.chars);
@@ -174,12 +178,14 @@ static void run_empty_container(const struct run *run) {
     const struct input *input = run->job->input;
     if (input->container.images.count > 0) return;
     if (input->container.other_entries > 0)
-        report_nothing_to_check(run->steps, &run->job->result, "it holds only PTX or other code that is not SASS; build it for a real architecture");
+        report_nothing_to_check(run->steps, &run->job->result,
+                                "it holds only PTX or other code that is not SASS; build it for a real architecture");
     else if (!input->path->found_in_directory)
         report_nothing_to_check(run->steps, &run->job->result, "it holds no GPU code");
 }
 
-void run_job(const struct options *options, const struct command_steps *steps, struct job *job, struct workspace *workspace) {
+void run_job(const struct options *options, const struct command_steps *steps, struct job *job,
+             struct workspace *workspace) {
     struct run run = {options, steps, job, workspace};
     if (job->image)
         run_image(&run);

@@ -31,7 +31,8 @@ struct workspace {
     pcre2_match_data *match;
 };
 
-void run_job(const struct options *options, const struct command_steps *steps, struct job *job, struct workspace *workspace);
+void run_job(const struct options *options, const struct command_steps *steps, struct job *job,
+             struct workspace *workspace);
 void workspace_free(struct workspace *workspace);
 
 // With `exact`, the suffix is known too: sm_90 then includes sm_90a, but not the other way round.

@@ -35,7 +35,8 @@ static const struct {
     {"explain", "[RULE]", "Describe one rule, or list them all.", "  warplint explain unsafe-stall\n"},
 };
 
-static bool refuse(struct text *error, const char *what, const char *value, const char *nearest, const char *otherwise) {
+static bool refuse(struct text *error, const char *what, const char *value, const char *nearest,
+                   const char *otherwise) {
     if (nearest) return fail(error, "unknown %s '%s'; did you mean '%s'?", what, value, nearest);
     return fail(error, "unknown %s '%s'; %s", what, value, otherwise);
 }
@@ -55,7 +56,8 @@ static bool read_list(struct options *options, const char *list, struct text *er
 static bool read_target(struct options *options, const char *item, struct text *error) {
     struct target target;
     size_t length = parse_target(item, &target);
-    if (length == 0 || item[length] != '\0') return refuse(error, "architecture", item, NULL, "write it like sm_86 or sm_90a");
+    if (length == 0 || item[length] != '\0')
+        return refuse(error, "architecture", item, NULL, "write it like sm_86 or sm_90a");
     PUSH(options->targets, target);
     return true;
 }
@@ -182,7 +184,8 @@ static bool read_option(struct options *options, char ***next, struct text *erro
         return true;
     }
     if (!value) value = *++*next;
-    return value ? option->read(options, value, error) : fail(error, "%s needs a value: %s", option->name, option->value_name);
+    return value ? option->read(options, value, error)
+                 : fail(error, "%s needs a value: %s", option->name, option->value_name);
 }
 
 bool parse_options(int count, char **arguments, struct options *options, struct text *error) {
@@ -203,7 +206,8 @@ bool parse_options(int count, char **arguments, struct options *options, struct 
     }
     if (options->command == COMMAND_CHECK) options->input_dialect = options->dialect;
     if (options->help || options->version) return true;
-    if (options->command == COMMAND_EXPLAIN) return options->operands.count <= 1 || fail(error, "'explain' takes one rule");
+    if (options->command == COMMAND_EXPLAIN)
+        return options->operands.count <= 1 || fail(error, "'explain' takes one rule");
     return options->operands.count > 0 || fail(error, "no input file; try 'warplint --help'");
 }
 

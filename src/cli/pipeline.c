@@ -135,7 +135,8 @@ static void deliver_job(void *context, void *delivered) {
     if (job->is_last) job->result.summary.other_entries += input->container.other_entries;
     write_result(pipeline, &job->result);
     double part = job->image ? (double)job->image->number / (double)input->container.images.count : 1;
-    progress_show(&pipeline->progress, input->path->path, ((double)pipeline->files_done + part) / (double)pipeline->paths.list.count);
+    progress_show(&pipeline->progress, input->path->path,
+                  ((double)pipeline->files_done + part) / (double)pipeline->paths.list.count);
     pipeline->files_done += job->is_last;
     if (job->is_last) close_input(input);
     free(job);
@@ -148,8 +149,10 @@ static void report_empty_run(struct pipeline *pipeline) {
     struct result result = {.origin.file = options->operands.count == 1 ? options->operands.items[0] : "all inputs",
                             .report.colour = pipeline->colour};
     const char *reason = "no kernel was found";
-    if (options->targets.count > 0) reason = options->kernel_pattern ? "no kernel matches --arch and --kernel" : "no kernel matches --arch";
-    else if (options->kernel_pattern) reason = "no kernel matches --kernel";
+    if (options->targets.count > 0)
+        reason = options->kernel_pattern ? "no kernel matches --arch and --kernel" : "no kernel matches --arch";
+    else if (options->kernel_pattern)
+        reason = "no kernel matches --kernel";
     report_nothing_to_check(pipeline->steps, &result, reason);
     write_result(pipeline, &result);
 }
@@ -163,7 +166,8 @@ static enum exit_status status_of(const struct options *options, const struct su
 }
 
 enum exit_status run_pipeline(const struct options *options, const struct command_steps *steps) {
-    struct pipeline pipeline = {.options = options, .steps = steps, .colour = wants_colour(), .progress = progress_start()};
+    struct pipeline pipeline = {
+        .options = options, .steps = steps, .colour = wants_colour(), .progress = progress_start()};
     struct result *total = &pipeline.total;
     pipeline.workspaces = allocate_zeroed(options->threads, sizeof *pipeline.workspaces);
     FOR_EACH (const char *const, operand, options->operands) add_input_path(&pipeline.paths, *operand);

@@ -10,6 +10,7 @@ struct result {
     struct report report;
     struct summary summary;
     struct text errors;  // for standard error
+    struct target listed_target;
 };
 
 struct command_steps {

@@ -147,7 +147,8 @@ static bool link_table(struct cfg_builder *builder, uint32_t node, uint32_t inde
                                                : "has unknown targets");
     for (size_t i = 0; i < count; i++) {
         if (jumps[i].to == NO_INSTRUCTION) return refuse(builder, index, "has a target outside the kernel");
-        if (i == 0 || jumps[i].to != jumps[i - 1].to) link_to(builder, node, builder->nodes.items[node].context, jumps[i].to);
+        if (i == 0 || jumps[i].to != jumps[i - 1].to)
+            link_to(builder, node, builder->nodes.items[node].context, jumps[i].to);
     }
     return true;
 }
@@ -319,8 +320,9 @@ bool cfg_build(struct cfg *cfg, struct kernel *kernel) {
 void cfg_free(struct cfg *cfg) {
     struct cfg_builder *builder = cfg->builder;
     if (builder) {
-        void *arrays[] = {builder->positions.items, builder->nodes.items, builder->contexts.items, builder->edges.items,
-                          builder->targets.items,   builder->table.items, builder->stack.items,    builder->postorder.items};
+        void *arrays[] = {builder->positions.items, builder->nodes.items,    builder->contexts.items,
+                          builder->edges.items,     builder->targets.items,  builder->table.items,
+                          builder->stack.items,     builder->postorder.items};
         for (size_t i = 0; i < COUNT_OF(arrays); i++) free(arrays[i]);
     }
     free(builder);

@@ -10,8 +10,7 @@ static bool has_uniform_condition(const struct isa_form *form) {
 }
 
 bool has_other_condition(const struct instruction *instruction) {
-    return has_trait(instruction, TRAIT_CONDITIONAL) ||
-           has_uniform_condition(&isa_forms[instruction->form]) ||
+    return has_trait(instruction, TRAIT_CONDITIONAL) || has_uniform_condition(&isa_forms[instruction->form]) ||
            word_field(instruction->word, CONDITION_BIT, CONDITION_BITS) != CONDITION_TRUE;
 }
 
@@ -51,7 +50,8 @@ static enum transfer_kind kind_of(const struct kernel *kernel, uint32_t index, s
 struct transfer transfer_at(const struct kernel *kernel, uint32_t index) {
     const struct instruction *instruction = &kernel->instructions.items[index];
     if (!may_transfer(instruction)) return (struct transfer){TRANSFER_NONE, true, NO_INSTRUCTION};
-    struct transfer transfer = {TRANSFER_NONE, instruction->guard != GUARD_ALWAYS || has_other_condition(instruction), kernel_target(kernel, index)};
+    struct transfer transfer = {TRANSFER_NONE, instruction->guard != GUARD_ALWAYS || has_other_condition(instruction),
+                                kernel_target(kernel, index)};
     transfer.kind = kind_of(kernel, index, transfer);
     if (transfer.kind == TRANSFER_TRAP) transfer.conditional = instruction->guard != GUARD_ALWAYS;
     return transfer;

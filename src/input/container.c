@@ -128,7 +128,8 @@ static bool read_archive(const struct search *search, struct bytes bytes, unsign
     }
     elf_end(archive);
     if (read && bytes.size - end > 1)
-        return fail(search->error, "the archive is cut short or corrupt at offset %#zx", offset_of(search, bytes) + end);
+        return fail(search->error, "the archive is cut short or corrupt at offset %#zx",
+                    offset_of(search, bytes) + end);
     return read;
 }
 

@@ -168,8 +168,10 @@ static bool read_relocations(const struct cubin *cubin, size_t index, struct ker
         size_t symbol = ELF64_R_SYM(entry.r_info) * sizeof(Elf64_Sym);
         const char *name = NULL;
         if (bytes_hold(symbols.bytes, symbol, sizeof(Elf64_Sym)))
-            name = elf_strptr(cubin->file.elf, symbols.header.sh_link, read_little_endian(symbols.bytes.data + symbol, 4));
-        if (!name) return fail(error, "section %s names a symbol that does not exist, at offset %#zx", section.name, at);
+            name =
+                elf_strptr(cubin->file.elf, symbols.header.sh_link, read_little_endian(symbols.bytes.data + symbol, 4));
+        if (!name)
+            return fail(error, "section %s names a symbol that does not exist, at offset %#zx", section.name, at);
         uint32_t instruction = instruction_at(kernel, entry.r_offset - entry.r_offset % INSTRUCTION_BYTES);
         PUSH(kernel->relocations, (struct relocation){instruction, part_of(type), *name ? name : ".", entry.r_addend});
     }
@@ -182,7 +184,8 @@ bool cubin_load(const struct cubin *cubin, const struct cubin_code *code, struct
     kernel->unread_slots = code->code.size / (cubin->target.sm < isa_architectures[0].sm ? 8 : INSTRUCTION_BYTES);
     if (!kernel->architecture) return true;
     if (code->code.size % INSTRUCTION_BYTES != 0)
-        return fail(error, "the code of %s is %zu bytes, not a whole number of instructions", code->name, code->code.size);
+        return fail(error, "the code of %s is %zu bytes, not a whole number of instructions", code->name,
+                    code->code.size);
     if (code->code.size / INSTRUCTION_BYTES > MOST_INSTRUCTIONS) {
         kernel_give_up(kernel, "it has more than %d instructions", MOST_INSTRUCTIONS);
         return true;

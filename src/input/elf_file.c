@@ -25,10 +25,13 @@ static bool read_headers(struct elf_file *file, struct text *error) {
     // libelf reports a table that lies past the end as no sections at all.
     bool counted = elf_getshdrnum(file->elf, &file->section_count) == 0;
     if (!counted || (file->section_count == 0 && file->header.e_shoff != 0))
-        return fail(error, "the file is cut short or corrupt: its section table at offset %#zx does not fit in %zu bytes",
+        return fail(error,
+                    "the file is cut short or corrupt: its section table at offset %#zx does not fit in %zu bytes",
                     (size_t)file->header.e_shoff, file->bytes.size);
-    if (file->header.e_phnum > 0 && !bytes_hold(file->bytes, file->header.e_phoff, (size_t)file->header.e_phnum * file->header.e_phentsize))
-        return fail(error, "the file is cut short or corrupt: its segment table at offset %#zx does not fit in %zu bytes",
+    if (file->header.e_phnum > 0 &&
+        !bytes_hold(file->bytes, file->header.e_phoff, (size_t)file->header.e_phnum * file->header.e_phentsize))
+        return fail(error,
+                    "the file is cut short or corrupt: its segment table at offset %#zx does not fit in %zu bytes",
                     (size_t)file->header.e_phoff, file->bytes.size);
     if (elf_getshdrstrndx(file->elf, &file->names_section) != 0) return fail(error, "the section names are missing");
     return true;

@@ -44,7 +44,8 @@ static void add_directory(struct walk *walk, struct text *path) {
     struct dirent **entries = NULL;
     const int count = scandir(path->chars, &entries, is_wanted, compare_names);
     const int error_number = errno;
-    if (count < 0) PUSH(walk->paths->list, (struct input_path){copy_text(path->chars, path->length), false, error_number});
+    if (count < 0)
+        PUSH(walk->paths->list, (struct input_path){copy_text(path->chars, path->length), false, error_number});
     const size_t length = path->length;
     for (int i = 0; i < count; i++) {
         text_format(path, "%s%s", path->chars[length - 1] == '/' ? "" : "/", entries[i]->d_name);

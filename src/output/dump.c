@@ -44,7 +44,8 @@ static struct text *list_successors(const struct kernel *kernel, const struct cf
     FOR_EACH (const struct block, block, cfg->blocks) {
         if (block->first == block->end || lists[block->end - 1].length > 0) continue;
         text_add(&lists[block->end - 1], block->successor_count ? "next" : "next none");
-        for (uint32_t i = 0; i < block->successor_count; i++) add_successor(&lists[block->end - 1], cfg, successors_of(cfg, block)[i]);
+        for (uint32_t i = 0; i < block->successor_count; i++)
+            add_successor(&lists[block->end - 1], cfg, successors_of(cfg, block)[i]);
     }
     return lists;
 }
@@ -111,7 +112,8 @@ static void collect_notes(struct dumper *dumper, uint32_t index) {
     }
     if (dumper->style->registers) {
         note_registers(dumper, "reads", accesses, instruction->read_count);
-        note_registers(dumper, "writes", accesses + instruction->read_count, instruction->access_count - instruction->read_count);
+        note_registers(dumper, "writes", accesses + instruction->read_count,
+                       instruction->access_count - instruction->read_count);
     }
     if (dumper->successors && dumper->successors[index].length > 0) start_note(dumper, dumper->successors[index].chars);
 }

@@ -33,7 +33,8 @@ static void add_location(struct text *text, const struct kernel *kernel, uint32_
         text_add(text, "null");
 }
 
-static void write_finding(struct report *report, struct origin origin, const struct kernel *kernel, const struct finding *finding) {
+static void write_finding(struct report *report, struct origin origin, const struct kernel *kernel,
+                          const struct finding *finding) {
     struct text *text = &report->body;
     struct text demangled = {0};
     text_add(text, SEPARATOR "\n  {");
@@ -45,7 +46,8 @@ static void write_finding(struct report *report, struct origin origin, const str
     add_member(text, "demangled", text_string(&demangled));
     text_add(text, ", ");
     if (finding->comment)
-        text_format(text, "\"address\": %u, \"line\": %u", kernel->instructions.items[finding->instruction].address, finding->comment->number);
+        text_format(text, "\"address\": %u, \"line\": %u", kernel->instructions.items[finding->instruction].address,
+                    finding->comment->number);
     else
         add_location(text, kernel, finding->instruction);
     text_add(text, ", \"related\": [");
@@ -67,7 +69,8 @@ static void write_finding(struct report *report, struct origin origin, const str
     text_free(&demangled);
 }
 
-static void write_unchecked(struct report *report, struct origin origin, const struct kernel *kernel, const char *reason) {
+static void write_unchecked(struct report *report, struct origin origin, const struct kernel *kernel,
+                            const char *reason) {
     text_add(&report->unchecked, SEPARATOR "\n  {");
     add_origin(&report->unchecked, origin, kernel);
     add_member(&report->unchecked, "reason", reason);
@@ -99,14 +102,15 @@ static void add_architectures(struct text *text, const struct summary *summary) 
     for (size_t first = 0, end = 0; first < summary->tallies.count; first = end) {
         size_t kernels[2] = {0};
         size_t instructions = 0;
-        for (; end < summary->tallies.count && tallies[end].target.sm == tallies[first].target.sm &&
-               tallies[end].target.suffix == tallies[first].target.suffix; end++) {
+        for (; end < summary->tallies.count && compare_targets(tallies[end].target, tallies[first].target) == 0;
+             end++) {
             kernels[tallies[end].reason.length > 0] += tallies[end].kernels;
             instructions += tallies[end].instructions;
         }
         text_add(text, first > 0 ? ",\n  {" : "\n  {");
         add_target_member(text, tallies[first].target);
-        text_format(text, ", \"checked\": %zu, \"unchecked\": %zu, \"instructions\": %zu}", kernels[0], kernels[1], instructions);
+        text_format(text, ", \"checked\": %zu, \"unchecked\": %zu, \"instructions\": %zu}", kernels[0], kernels[1],
+                    instructions);
     }
 }
 
@@ -117,12 +121,15 @@ static void write_closing(struct report *report, const struct summary *summary) 
     add_list(text, "failures", &report->failures);
     add_list(text, "listings", &report->listings);
     add_architectures(text, summary);
-    text_format(text, "],\n \"summary\": {\"kernels\": %zu, \"instructions\": %zu, ", totals.kernels, totals.instructions);
+    text_format(text, "],\n \"summary\": {\"kernels\": %zu, \"instructions\": %zu, ", totals.kernels,
+                totals.instructions);
     for (unsigned severity = 0; severity < SEVERITY_COUNT; severity++)
         text_format(text, "\"%ss\": %zu, ", severity_name(severity), summary->findings[severity]);
     text_format(text, "\"unchecked\": %zu, \"suppressed\": %zu, \"ignored_entries\": %zu}}\n",
                 totals.unchecked_kernels + summary->files_without_code, summary->suppressed, summary->other_entries);
 }
 
-const struct report_format json_report = {"json",        "{\"version\": 1,\n \"findings\": [", SEPARATOR, write_finding, write_unchecked,
-                                          write_failure, write_listing,                        write_closing};
+const struct report_format json_report = {"json",          "{\"version\": 1,\n \"findings\": [",
+                                          SEPARATOR,       write_finding,
+                                          write_unchecked, write_failure,
+                                          write_listing,   write_closing};

@@ -24,7 +24,8 @@ struct report_format {
     const char *opening;
     // Every item starts with this, and the first of each list has it cut off.
     const char *separator;
-    void (*finding)(struct report *report, struct origin origin, const struct kernel *kernel, const struct finding *finding);
+    void (*finding)(struct report *report, struct origin origin, const struct kernel *kernel,
+                    const struct finding *finding);
     // Without a kernel, the whole file had nothing to check.
     void (*unchecked)(struct report *report, struct origin origin, const struct kernel *kernel, const char *reason);
     void (*failure)(struct report *report, const char *file, const char *message);

@@ -6,10 +6,6 @@
 // Reasons name addresses, so a broken library could have thousands.
 enum { MOST_REASONS_PER_TARGET = 6 };
 
-static int compare_targets(struct target a, struct target b) {
-    return a.sm != b.sm ? ORDER(a.sm, b.sm) : ORDER(a.suffix, b.suffix);
-}
-
 static struct tally *find_tally(struct summary *summary, struct target target, const char *reason) {
     static const char other_reasons[] = "other reasons";
     size_t reasons = 0;
@@ -37,7 +33,8 @@ void summary_merge(struct summary *summary, const struct summary *part) {
         tally->kernels += more->kernels;
         tally->instructions += more->instructions;
     }
-    for (unsigned severity = 0; severity < SEVERITY_COUNT; severity++) summary->findings[severity] += part->findings[severity];
+    for (unsigned severity = 0; severity < SEVERITY_COUNT; severity++)
+        summary->findings[severity] += part->findings[severity];
     summary->suppressed += part->suppressed;
     summary->files_without_code += part->files_without_code;
     summary->unreadable += part->unreadable;

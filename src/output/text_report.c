@@ -6,7 +6,13 @@
 #include "output/report.h"
 #include "sass/print.h"
 
-enum { MOST_LINES_BETWEEN = 3, MOST_SPANS = 8, MOST_ROWS = MOST_LINES_BETWEEN + 3, WIDEST_ALIGNED = 100, LONGEST_ROW = 240 };
+enum {
+    MOST_LINES_BETWEEN = 3,
+    MOST_SPANS = 8,
+    MOST_ROWS = MOST_LINES_BETWEEN + 3,
+    WIDEST_ALIGNED = 100,
+    LONGEST_ROW = 240
+};
 
 #define BOLD "1"
 #define DIM "2"
@@ -31,7 +37,8 @@ static void add_place(struct text *text, const struct kernel *kernel, uint32_t i
         add_position(text, kernel, index);
 }
 
-static void add_heading(struct report *report, const char *place, const char *colour, const char *kind, const char *message) {
+static void add_heading(struct report *report, const char *place, const char *colour, const char *kind,
+                        const char *message) {
     paint(report, BOLD, place);
     text_add(&report->body, ": ");
     paint(report, colour, kind);
@@ -150,7 +157,8 @@ static void add_remark(struct report *report, const char *title, const struct te
     text_add_char(&report->body, '\n');
 }
 
-static void write_finding(struct report *report, struct origin origin, const struct kernel *kernel, const struct finding *finding) {
+static void write_finding(struct report *report, struct origin origin, const struct kernel *kernel,
+                          const struct finding *finding) {
     struct text scratch = {0};
     text_format(&scratch, "%s:", origin.file);
     if (finding->comment)
@@ -158,7 +166,8 @@ static void write_finding(struct report *report, struct origin origin, const str
     else
         add_place(&scratch, kernel, finding->instruction);
     const enum severity severity = finding->rule->severity;
-    add_heading(report, scratch.chars, severity_colours[severity], severity_name(severity), text_string(&finding->message));
+    add_heading(report, scratch.chars, severity_colours[severity], severity_name(severity),
+                text_string(&finding->message));
     text_format(&report->body, " [%s]", finding->rule->name);
     add_kernel_line(report, origin, kernel);
     add_excerpt(report, kernel, finding);
@@ -171,7 +180,8 @@ static void write_finding(struct report *report, struct origin origin, const str
     text_free(&scratch);
 }
 
-static void write_unchecked(struct report *report, struct origin origin, const struct kernel *kernel, const char *reason) {
+static void write_unchecked(struct report *report, struct origin origin, const struct kernel *kernel,
+                            const char *reason) {
     // A library may have thousands of kernels for an architecture that is not read. The summary counts them.
     if (kernel && !kernel->architecture && origin.image) return;
     add_heading(report, origin.file, YELLOW, "unchecked", reason);
@@ -219,7 +229,8 @@ static void write_closing(struct report *report, const struct summary *summary) 
     const struct totals totals = summary_totals(summary);
     const size_t unchecked = totals.unchecked_kernels + summary->files_without_code;
     if (totals.kernels + unchecked == 0) return;
-    for (size_t i = 0; summary->tallies.count > 1 && i < summary->tallies.count; i++) add_tally(report, &summary->tallies.items[i]);
+    for (size_t i = 0; summary->tallies.count > 1 && i < summary->tallies.count; i++)
+        add_tally(report, &summary->tallies.items[i]);
     struct text line = {0};
     for (unsigned severity = 0; severity < SEVERITY_COUNT; severity++)
         if (severity != SEVERITY_NOTE || summary->findings[severity] > 0)
@@ -237,9 +248,11 @@ static void write_closing(struct report *report, const struct summary *summary) 
         add_target(&report->body, summary->tallies.items[0].target);
     }
     add_count(&report->body, " (", totals.instructions, "instruction");
-    if (summary->other_entries) add_count(&report->body, "; ignored ", summary->other_entries, "PTX or other non-SASS image");
+    if (summary->other_entries)
+        add_count(&report->body, "; ignored ", summary->other_entries, "PTX or other non-SASS image");
     text_add(&report->body, ")\n");
     text_free(&line);
 }
 
-const struct report_format text_report = {"text", "", "", write_finding, write_unchecked, NULL, write_listing, write_closing};
+const struct report_format text_report = {"text",        "",           "", write_finding, write_unchecked, NULL,
+                                          write_listing, write_closing};

@@ -12,7 +12,7 @@ struct statement {
     struct match start;
     const char *opcode;
     char *modifiers;
-    char *operands;  // after the blank that ends the modifiers
+    char *operands;   // after the blank that ends the modifiers
     char guard_file;  // 'P', 'U' or none
     const struct isa_mnemonic *mnemonic;
     uint32_t shape;
@@ -40,7 +40,8 @@ static void emit(struct normaliser *state, const char *chars, size_t count, size
     struct assembler *assembler = state->assembler;
     // A blank stays only where it is all that separates two things.
     char last = state->length > 0 ? assembler->text[state->length - 1] : '\0';
-    bool keeps_blank = state->blank && is_name_char(last) && (is_name_char(*chars) || *chars == '`' || (*chars == '.' && state->in_operands));
+    bool keeps_blank = state->blank && is_name_char(last) &&
+                       (is_name_char(*chars) || *chars == '`' || (*chars == '.' && state->in_operands));
     state->blank = false;
     for (size_t i = keeps_blank ? 0 : 1; i <= count && state->length < LONGEST_INSTRUCTION; i++) {
         assembler->origins[state->length] = (uint16_t)origin;
@@ -64,7 +65,8 @@ static size_t skip_blanks(const char *source, size_t at, size_t end) {
     return at;
 }
 
-static void normalise_operands(struct normaliser *state, const char *source, size_t at, size_t end, struct statement *statement) {
+static void normalise_operands(struct normaliser *state, const char *source, size_t at, size_t end,
+                               struct statement *statement) {
     static const char reuse[] = ".reuse";
     state->in_operands = true;
     while (at < end) {
@@ -72,7 +74,8 @@ static void normalise_operands(struct normaliser *state, const char *source, siz
         if (isspace((unsigned char)character)) {
             state->blank = true;
             at++;
-        } else if (character == '.' && end - at >= strlen(reuse) && strncasecmp(source + at, reuse, strlen(reuse)) == 0 && state->depth == 0) {
+        } else if (character == '.' && end - at >= strlen(reuse) &&
+                   strncasecmp(source + at, reuse, strlen(reuse)) == 0 && state->depth == 0) {
             statement->start.reuse_wanted |= (uint16_t)(1U << MIN(state->operand, MOST_OPERANDS));
             at += strlen(reuse);
         } else if (is_name_char(character)) {
@@ -91,7 +94,8 @@ static bool normalise(struct assembler *assembler, const char *source, size_t en
     struct normaliser state = {.assembler = assembler};
     size_t at = skip_blanks(source, 0, end);
     if (at < end && source[at] == '@') {
-        for (; at < end && (source[at] == '@' || source[at] == '!'); at = skip_blanks(source, at + 1, end)) emit(&state, source + at, 1, at);
+        for (; at < end && (source[at] == '@' || source[at] == '!'); at = skip_blanks(source, at + 1, end))
+            emit(&state, source + at, 1, at);
         if (at < end) at = skip_blanks(source, emit_word(&state, source, at, end, true), end);
         emit(&state, " ", 1, at);
     }
@@ -105,7 +109,8 @@ static bool normalise(struct assembler *assembler, const char *source, size_t en
     normalise_operands(&state, source, at, end, statement);
     assembler->text[state.length] = '\0';
     assembler->origins[state.length] = (uint16_t)MIN(end, LONGEST_INSTRUCTION);
-    return (end < LONGEST_INSTRUCTION && state.length < LONGEST_INSTRUCTION) || fail_at(assembler, assembler->text, "the instruction is too long");
+    return (end < LONGEST_INSTRUCTION && state.length < LONGEST_INSTRUCTION) ||
+           fail_at(assembler, assembler->text, "the instruction is too long");
 }
 
 static bool read_guard(struct assembler *assembler, struct statement *statement) {
@@ -117,7 +122,8 @@ static bool read_guard(struct assembler *assembler, struct statement *statement)
         statement->guard_file = (char)toupper((unsigned char)*at);
         at += statement->guard_file == 'U';
         bool numbered = toupper((unsigned char)at[0]) == 'P' && at[1] && strchr("01234567Tt", at[1]) && at[2] == ' ';
-        if (!numbered) return fail_at(assembler, assembler->text + 1, "expected a predicate such as P0 or !UP1 after @");
+        if (!numbered)
+            return fail_at(assembler, assembler->text + 1, "expected a predicate such as P0 or !UP1 after @");
         guard = (isdigit((unsigned char)at[1]) ? (unsigned)(at[1] - '0') : GUARD_ALWAYS) | (unsigned)negated << 3;
         if (guard % 8 == GUARD_ALWAYS) statement->guard_file = '\0';
     }
@@ -165,7 +171,8 @@ static void remove_alias(struct assembler *assembler, struct statement *statemen
     static const char *const aliases[] = {".MOV", ".SHL", ".IADD"};
     if (strcmp(isa_strings + statement->mnemonic->name, "IMAD") != 0 || *statement->modifiers != '.') return;
     for (size_t i = 0; i < COUNT_OF(aliases); i++)
-        if (modifier_length(statement->modifiers) == strlen(aliases[i]) && strncasecmp(statement->modifiers, aliases[i], strlen(aliases[i])) == 0) {
+        if (modifier_length(statement->modifiers) == strlen(aliases[i]) &&
+            strncasecmp(statement->modifiers, aliases[i], strlen(aliases[i])) == 0) {
             remove_text(assembler, statement, statement->modifiers, strlen(aliases[i]));
             return;
         }
@@ -174,7 +181,8 @@ static void remove_alias(struct assembler *assembler, struct statement *statemen
 static bool refuse_mnemonic(struct assembler *assembler, const struct statement *statement) {
     char *written = copy_text(statement->opcode, (size_t)(statement->modifiers - statement->opcode));
     struct suggestion suggestion = {0};
-    for (unsigned i = 0; i < isa_mnemonic_count; i++) suggest(&suggestion, written, isa_strings + isa_mnemonics[i].name);
+    for (unsigned i = 0; i < isa_mnemonic_count; i++)
+        suggest(&suggestion, written, isa_strings + isa_mnemonics[i].name);
     fail_at(assembler, statement->opcode, "expected an instruction");
     if (*written) fail(&assembler->error, "unknown opcode '%.40s'", written);
     if (*written && suggestion.best) text_format(&assembler->error, "; did you mean '%s'?", suggestion.best);
@@ -186,13 +194,15 @@ static uint32_t shape_of(const struct statement *statement) {
     uint32_t hash = 0;
     bool in_number = false;
     for (const char *at = statement->opcode; *at; at++) {
-        in_number = at >= statement->operands && (isdigit((unsigned char)*at) || (in_number && isalnum((unsigned char)*at)));
+        in_number =
+            at >= statement->operands && (isdigit((unsigned char)*at) || (in_number && isalnum((unsigned char)*at)));
         if (!in_number) hash = hash * 31 + (unsigned char)*at;
     }
     return (hash * UINT32_C(0x9e3779b1)) >> 16;
 }
 
-static bool read_statement(struct assembler *assembler, const char *source, size_t length, struct statement *statement) {
+static bool read_statement(struct assembler *assembler, const char *source, size_t length,
+                           struct statement *statement) {
     *statement = (struct statement){0};
     if (!normalise(assembler, source, length, statement) || !read_guard(assembler, statement)) return false;
     statement->modifiers = assembler->text + (statement->opcode - assembler->text) + strcspn(statement->opcode, ". ");
@@ -204,12 +214,14 @@ static bool read_statement(struct assembler *assembler, const char *source, size
     return true;
 }
 
-static bool try_form(struct assembler *assembler, const struct statement *statement, struct matcher *matcher, struct remembered_form form) {
+static bool try_form(struct assembler *assembler, const struct statement *statement, struct matcher *matcher,
+                     struct remembered_form form) {
     matcher->form = &isa_forms[form.form];
     matcher->operands = statement->operands;
     if (matcher->form->mnemonic != statement->mnemonic->name || form.sm != assembler->architecture->sm) return false;
     if (statement->guard_file && (statement->guard_file == 'U') != matcher->form->uniform_guard) return false;
-    if (assembler->wants_descriptor && !find_piece(&(struct instruction){.form = form.form}, PIECE_HIDDEN)) return false;
+    if (assembler->wants_descriptor && !find_piece(&(struct instruction){.form = form.form}, PIECE_HIDDEN))
+        return false;
     if (!match_form(matcher, &statement->start)) return false;
     assembler->match = matcher->result;
     word_set_field(&assembler->match.word, 0, 12, form.opcode);
@@ -224,7 +236,8 @@ struct form_cursor {
     struct remembered_form form;
 };
 
-static bool next_form(const struct assembler *assembler, const struct isa_mnemonic *mnemonic, struct form_cursor *cursor) {
+static bool next_form(const struct assembler *assembler, const struct isa_mnemonic *mnemonic,
+                      struct form_cursor *cursor) {
     do {
         if (cursor->decoding && cursor->decoding->form) {
             cursor->decoding++;
@@ -263,7 +276,8 @@ static int piece_with_modifier(const struct isa_form *form, char *modifier, int 
 }
 
 static bool names_a_type(const char *modifier) {
-    return strchr("BEFSTUbefstu", modifier[1]) && isdigit((unsigned char)modifier[isalpha((unsigned char)modifier[2]) ? 3 : 2]);
+    return strchr("BEFSTUbefstu", modifier[1]) &&
+           isdigit((unsigned char)modifier[isalpha((unsigned char)modifier[2]) ? 3 : 2]);
 }
 
 // Puts the modifiers in the form's order. Types keep theirs, since it tells the result's from the source's.
@@ -341,7 +355,8 @@ static bool explain_modifiers(struct assembler *assembler, const struct statemen
         const bool known = search.suggestion.best && search.suggestion.distance == 0;
         if (!known) {
             fail_at(assembler, modifier, "");
-            fail(&assembler->error, "%s has no modifier '%.40s' on sm_%u", isa_strings + statement->mnemonic->name, written, assembler->architecture->sm);
+            fail(&assembler->error, "%s has no modifier '%.40s' on sm_%u", isa_strings + statement->mnemonic->name,
+                 written, assembler->architecture->sm);
             if (search.suggestion.best) text_format(&assembler->error, "; did you mean '%s'?", search.suggestion.best);
         }
         text_free(&search.best);
@@ -359,7 +374,8 @@ static bool explain_failure(struct assembler *assembler, const struct statement 
         return fail(&assembler->error, "sm_%u has no %s instruction", assembler->architecture->sm, mnemonic);
     if (explain_modifiers(assembler, statement)) return false;
     if (!furthest && statement->guard_file)
-        return fail(&assembler->error, "%s takes %s predicate as its guard", mnemonic, statement->guard_file == 'U' ? "an ordinary" : "a uniform");
+        return fail(&assembler->error, "%s takes %s predicate as its guard", mnemonic,
+                    statement->guard_file == 'U' ? "an ordinary" : "a uniform");
     if (!furthest || (furthest < statement->operands && *furthest))
         return fail(&assembler->error, "these modifiers of %s are incomplete or do not go together", mnemonic);
     if (!*furthest) return fail(&assembler->error, "%s needs more operands", mnemonic);
@@ -378,23 +394,27 @@ bool assemble(struct assembler *assembler, const char *source, size_t length) {
     struct statement statement;
     struct matcher matcher = {0};
     if (!read_statement(assembler, source, length, &statement)) return false;
-    bool found = try_form(assembler, &statement, &matcher, assembler->remembered[statement.shape % REMEMBERED_SHAPES]) ||
-                 try_all_forms(assembler, &statement, &matcher);
+    bool found =
+        try_form(assembler, &statement, &matcher, assembler->remembered[statement.shape % REMEMBERED_SHAPES]) ||
+        try_all_forms(assembler, &statement, &matcher);
     matcher.lenient = true;
     found = found || try_all_forms(assembler, &statement, &matcher);
     if (!found) explain_failure(assembler, &statement, matcher.furthest);
-    if (!found && !(remove_pair_suffix(assembler, &statement) && try_all_forms(assembler, &statement, &matcher))) return false;
+    if (!found && !(remove_pair_suffix(assembler, &statement) && try_all_forms(assembler, &statement, &matcher)))
+        return false;
     place_stray_reuse(&assembler->match, matcher.form);
     return true;
 }
 
-bool text_matches_word(struct assembler *assembler, const char *source, size_t length, const struct instruction *decoded) {
+bool text_matches_word(struct assembler *assembler, const char *source, size_t length,
+                       const struct instruction *decoded) {
     struct statement statement;
     struct matcher matcher = {0};
     if (!read_statement(assembler, source, length, &statement)) return false;
     if (word_field(statement.start.word, GUARD_BIT, 4) != word_field(decoded->word, GUARD_BIT, 4)) return false;
     statement.start.word = decoded->word;
     statement.start.assigned = (struct word){{UINT64_MAX, UINT64_MAX}};
-    const struct remembered_form form = {(uint16_t)word_opcode(decoded->word), decoded->form, assembler->architecture->sm};
+    const struct remembered_form form = {(uint16_t)word_opcode(decoded->word), decoded->form,
+                                         assembler->architecture->sm};
     return try_form(assembler, &statement, &matcher, form);
 }

@@ -35,7 +35,8 @@ struct assembler {
 bool assemble(struct assembler *assembler, const char *source, size_t length);
 
 // Whether the text says what a decoded instruction does, branch targets and reuse flags aside.
-bool text_matches_word(struct assembler *assembler, const char *source, size_t length, const struct instruction *decoded);
+bool text_matches_word(struct assembler *assembler, const char *source, size_t length,
+                       const struct instruction *decoded);
 
 // Whether the text starts, after any guard, with a mnemonic of any architecture.
 bool starts_with_mnemonic(const char *source, size_t length);

@@ -69,7 +69,8 @@ bool decode_instruction(const struct isa_architecture *architecture, struct word
 int64_t piece_value(const struct isa_piece *piece, struct word word) {
     uint64_t raw = word_gather(word, &piece->bits) ^ piece->value;
     bool is_signed = piece->kind == PIECE_SIGNED || piece->kind == PIECE_TARGET;
-    if (is_signed && piece->bits.total > 0 && raw >> (piece->bits.total - 1)) raw |= UINT64_MAX << (piece->bits.total - 1);
+    if (is_signed && piece->bits.total > 0 && raw >> (piece->bits.total - 1))
+        raw |= UINT64_MAX << (piece->bits.total - 1);
     return (int64_t)((raw << piece->shift) + (uint64_t)(int64_t)piece->bias);
 }
 

@@ -81,7 +81,8 @@ static inline bool has_trait(const struct instruction *instruction, uint32_t tra
 static inline bool is_counted(const struct instruction *instruction) {
     const uint32_t traits = behaviour_of(instruction)->traits;
     const struct control *control = &instruction->control;
-    return traits & TRAIT_COUNTED || (traits & TRAIT_REDIRECTED && (control->write_counter & control->read_counter) != NO_COUNTER);
+    return traits & TRAIT_COUNTED ||
+           (traits & TRAIT_REDIRECTED && (control->write_counter & control->read_counter) != NO_COUNTER);
 }
 
 // Whether an operation cannot overtake an earlier access in that queue.

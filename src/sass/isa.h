@@ -112,9 +112,11 @@ struct isa_form {
 enum flow { FLOW_NEXT, FLOW_BRANCH, FLOW_INDIRECT, FLOW_CALL, FLOW_RETURN, FLOW_EXIT };
 
 // isa/opcodes.isa describes each trait under its lower-case name.
-#define ISA_TRAITS(X)                                                                                              \
-    X(COUNTED) X(SPLIT_PAIRS) X(ACCUMULATES) X(LATE_UNIFORM) X(CONDITIONAL) X(ABSOLUTE) X(DEPBAR) X(SIGNALS)       \
-    X(ASYNC) X(COMMITS) X(ARRIVE) X(ASYNC_WAIT) X(TENSOR_LOAD) X(RELEASES) X(DRAINS) X(ALIASED) X(REDIRECTED) X(EARLY_PREDICATE) X(AWAITS_READS) X(TESTS) X(CONJOINS) X(UNPACKS)
+#define ISA_TRAITS(X)                                                                                                 \
+    X(COUNTED)                                                                                                        \
+    X(SPLIT_PAIRS) X(ACCUMULATES) X(LATE_UNIFORM) X(CONDITIONAL) X(ABSOLUTE) X(DEPBAR) X(SIGNALS) X(ASYNC) X(COMMITS) \
+        X(ARRIVE) X(ASYNC_WAIT) X(TENSOR_LOAD) X(RELEASES) X(DRAINS) X(ALIASED) X(REDIRECTED) X(EARLY_PREDICATE)      \
+            X(AWAITS_READS) X(TESTS) X(CONJOINS) X(UNPACKS)
 
 #define ISA_TRAIT_BIT(name) TRAIT_BIT_##name,
 #define ISA_TRAIT_MASK(name) TRAIT_##name = 1 << TRAIT_BIT_##name,

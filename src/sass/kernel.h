@@ -57,8 +57,8 @@ struct kernel {
     struct target target;
     const struct isa_architecture *architecture;
     bool is_text;
-    bool lacks_lines;  // some of the text could not be read, so what is here is not the kernel
-    uint32_t traits;  // of all its instructions together
+    bool lacks_lines;     // some of the text could not be read, so what is here is not the kernel
+    uint32_t traits;      // of all its instructions together
     size_t unread_slots;  // the instructions of code that was not decoded
     ARRAY(struct instruction) instructions;
     ARRAY(struct access) accesses;
@@ -100,6 +100,10 @@ void add_position(struct text *text, const struct kernel *kernel, uint32_t index
 // Accepts sm_90a, and the spellings SM90a, sm90 and 90. Returns the characters used, or 0.
 size_t parse_target(const char *string, struct target *target);
 void add_target(struct text *text, struct target target);
+
+static inline int compare_targets(struct target a, struct target b) {
+    return a.sm != b.sm ? ORDER(a.sm, b.sm) : ORDER(a.suffix, b.suffix);
+}
 
 static inline const struct access *accesses_of(const struct kernel *kernel, const struct instruction *instruction) {
     return kernel->accesses.items + instruction->first_access;

@@ -92,8 +92,10 @@ static const char *read_integer(const char *at, int64_t *value) {
 static bool take_symbol(struct match *match) {
     const char *at = match->at;
     enum symbol_part part = SYMBOL_WHOLE;
-    if (after(at, "32@lo(") || after(at, "32@hi(")) part = folded(at[3]) == 'L' ? SYMBOL_LOW : SYMBOL_HIGH;
-    else if (!after(at, "`(")) return false;
+    if (after(at, "32@lo(") || after(at, "32@hi("))
+        part = folded(at[3]) == 'L' ? SYMBOL_LOW : SYMBOL_HIGH;
+    else if (!after(at, "`("))
+        return false;
     const char *name = strchr(at, '(') + 1;
     size_t length = 0;
     for (int depth = 1; (depth += (name[length] == '(') - (name[length] == ')')) > 0; length++)
@@ -121,7 +123,8 @@ static bool take_integer(struct match *match, const struct isa_piece *piece) {
     value >>= piece->shift;
     const unsigned width = piece->bits.total;
     const bool may_be_negative = piece->kind == PIECE_SIGNED || width >= 32;
-    if (width < 64 && value >> width != 0 && !(may_be_negative && width > 0 && value >> (width - 1) == -1)) return false;
+    if (width < 64 && value >> width != 0 && !(may_be_negative && width > 0 && value >> (width - 1) == -1))
+        return false;
     match->at = end;
     return assign(match, &piece->bits, (uint64_t)value ^ piece->value);
 }
@@ -208,14 +211,16 @@ static bool match_choice(struct matcher *matcher, const struct match *match, uns
 static bool omit_last_predicate(const struct matcher *matcher, struct match *match, unsigned index) {
     const struct isa_piece *last = form_piece(matcher->form, matcher->form->piece_count - 1U);
     if (!matcher->lenient || *match->at || index + 2 != matcher->form->piece_count) return false;
-    return last->kind == PIECE_REGISTER && last->index >= FILE_P && assign(match, &last->bits, GUARD_ALWAYS ^ last->value);
+    return last->kind == PIECE_REGISTER && last->index >= FILE_P &&
+           assign(match, &last->bits, GUARD_ALWAYS ^ last->value);
 }
 
 static bool take_text(const struct matcher *matcher, struct match *match, const char *text) {
     const char *end = after(match->at, text);
     if (end) match->at = end;
     // These say nothing that the opcode does not.
-    return end || (matcher->lenient && (strcmp(text, ".LUT") == 0 || strcmp(text, ".ROW") == 0 || strcmp(text, ".COL") == 0));
+    return end ||
+           (matcher->lenient && (strcmp(text, ".LUT") == 0 || strcmp(text, ".ROW") == 0 || strcmp(text, ".COL") == 0));
 }
 
 static bool match_from(struct matcher *matcher, struct match match, unsigned index) {
@@ -239,7 +244,8 @@ static bool match_from(struct matcher *matcher, struct match match, unsigned ind
             break;
         } else if (piece->kind == PIECE_CHOICE) {
             return match_choice(matcher, &match, index);
-        } else if (!(piece->kind == PIECE_TEXT ? take_text(matcher, &match, isa_strings + piece->index) : take_value(&match, piece))) {
+        } else if (!(piece->kind == PIECE_TEXT ? take_text(matcher, &match, isa_strings + piece->index)
+                                               : take_value(&match, piece))) {
             matcher->furthest = MAX(matcher->furthest, match.at);
             return false;
         }
@@ -253,7 +259,8 @@ bool match_form(struct matcher *matcher, const struct match *start) {
     struct match match = *start;
     const struct isa_form *form = matcher->form;
     for (int half = 0; half < 2; half++) {
-        if ((match.word.half[half] ^ form->match.half[half]) & form->mask.half[half] & match.assigned.half[half]) return false;
+        if ((match.word.half[half] ^ form->match.half[half]) & form->mask.half[half] & match.assigned.half[half])
+            return false;
         match.word.half[half] |= form->match.half[half];
         match.assigned.half[half] |= form->mask.half[half];
     }

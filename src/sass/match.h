@@ -19,7 +19,7 @@ struct match {
     bool has_target;
     struct symbol_operand symbol;
     uint8_t reuse;
-    uint8_t operand;  // counted from 0
+    uint8_t operand;        // counted from 0
     uint16_t reuse_wanted;  // by operand; what is left over had no flag to set
     char separator;
 };

@@ -19,7 +19,8 @@ unsigned printed_reuse(const struct instruction *instruction) {
     unsigned flags = 0;
     for (unsigned i = 0; instruction->control.reuse && i < form->piece_count; i++) {
         const struct isa_piece *piece = form_piece(form, i);
-        if (piece->kind == PIECE_REUSE && instruction->control.reuse & piece->index) flags |= 1U << __builtin_ctz(piece->index);
+        if (piece->kind == PIECE_REUSE && instruction->control.reuse & piece->index)
+            flags |= 1U << __builtin_ctz(piece->index);
     }
     return flags;
 }
@@ -67,7 +68,8 @@ static void print_target(const struct printer *printer, const struct isa_piece *
     if (printer->labels && target != NO_INSTRUCTION)
         text_format(printer->text, "`(.L_x_%u)", printer->labels[target] - 1);
     else
-        print_number(printer->text, (int64_t)((uint64_t)piece_value(piece, instruction->word) + (printer->index + UINT64_C(1)) * INSTRUCTION_BYTES));
+        print_number(printer->text, (int64_t)((uint64_t)piece_value(piece, instruction->word) +
+                                              (printer->index + UINT64_C(1)) * INSTRUCTION_BYTES));
 }
 
 static void print_piece(const struct printer *printer, const struct isa_piece *piece) {
@@ -183,7 +185,8 @@ void print_instruction(struct text *text, const struct kernel *kernel, uint32_t 
     const struct instruction *instruction = &kernel->instructions.items[index];
     const struct printer printer = {text, instruction, &isa_forms[instruction->form], kernel, labels, index};
     if (instruction->form == 0) {
-        text_format(text, ".word 0x%016" PRIx64 ", 0x%016" PRIx64, instruction->word.half[0], instruction->word.half[1]);
+        text_format(text, ".word 0x%016" PRIx64 ", 0x%016" PRIx64, instruction->word.half[0],
+                    instruction->word.half[1]);
         return;
     }
     if (instruction->guard != GUARD_ALWAYS) {
@@ -203,7 +206,8 @@ static char counter_digit(unsigned counter) {
 
 void print_control(struct text *text, struct control control) {
     text_add(text, "[B");
-    for (unsigned i = 0; i < COUNTER_COUNT; i++) text_add_char(text, counter_digit(control.wait_mask >> i & 1 ? i : NO_COUNTER));
+    for (unsigned i = 0; i < COUNTER_COUNT; i++)
+        text_add_char(text, counter_digit(control.wait_mask >> i & 1 ? i : NO_COUNTER));
     text_format(text, ":R%c:W%c:%c:S%02u]", counter_digit(control.read_counter), counter_digit(control.write_counter),
                 control.yield ? 'Y' : '-', control.stall);
 }

@@ -130,7 +130,8 @@ static uint16_t intern_piece(struct tables *tables, const struct isa_piece *piec
 
 static void read_register(struct form_reader *state, struct isa_piece *piece, char mode) {
     struct reader *reader = &state->reader;
-    if (piece->bits.total < 3 || piece->bits.total > 8 || piece->bias < 0) reader_fail(reader, "a register has 3 to 8 bits");
+    if (piece->bits.total < 3 || piece->bits.total > 8 || piece->bias < 0)
+        reader_fail(reader, "a register has 3 to 8 bits");
     struct isa_operand operand;
     memset(&operand, 0, sizeof operand);
     if (piece->bits.run_count == 1)
@@ -164,10 +165,10 @@ static void read_value(struct form_reader *state) {
         enum piece_kind kind;
         unsigned index;
     } kinds[] = {
-        {"R:", PIECE_REGISTER, FILE_R},   {"UR:", PIECE_REGISTER, FILE_UR},   {"P:", PIECE_REGISTER, FILE_P},
-        {"UP:", PIECE_REGISTER, FILE_UP}, {"B:", PIECE_BARRIER, 0},           {"SB:", PIECE_COUNTER, 0},
-        {"uint:", PIECE_UNSIGNED, 0},     {"int:", PIECE_SIGNED, 0},          {"rel:", PIECE_TARGET, 0},
-        {"f16:", PIECE_FLOAT, FLOAT_F16}, {"bf16:", PIECE_FLOAT, FLOAT_BF16}, {"f32:", PIECE_FLOAT, FLOAT_F32},
+        {"R:", PIECE_REGISTER, FILE_R},        {"UR:", PIECE_REGISTER, FILE_UR},   {"P:", PIECE_REGISTER, FILE_P},
+        {"UP:", PIECE_REGISTER, FILE_UP},      {"B:", PIECE_BARRIER, 0},           {"SB:", PIECE_COUNTER, 0},
+        {"uint:", PIECE_UNSIGNED, 0},          {"int:", PIECE_SIGNED, 0},          {"rel:", PIECE_TARGET, 0},
+        {"f16:", PIECE_FLOAT, FLOAT_F16},      {"bf16:", PIECE_FLOAT, FLOAT_BF16}, {"f32:", PIECE_FLOAT, FLOAT_F32},
         {"f64:", PIECE_FLOAT, FLOAT_F64_HIGH},
     };
     struct reader *reader = &state->reader;
@@ -275,8 +276,9 @@ static void finish_form(struct form_reader *state) {
     facts->first_check =
         (uint32_t)intern(&tables->lists, state->checks.items, facts->check_count * sizeof *list, sizeof *list);
     facts->operand_count = (uint8_t)state->reads.count;
-    facts->first_operand = (uint32_t)intern(&tables->operands, state->reads.items,
-                                            facts->operand_count * sizeof(struct isa_operand), sizeof(struct isa_operand));
+    facts->first_operand =
+        (uint32_t)intern(&tables->operands, state->reads.items, facts->operand_count * sizeof(struct isa_operand),
+                         sizeof(struct isa_operand));
     PUSH(tables->forms, state->form);
 }
 

@@ -1,4 +1,5 @@
-// latencies/sm_NN.isa: lines such as `raw R:alu alu=4/1234 fma=5/567`, where the evidence after the slash is for people.
+// latencies/sm_NN.isa: lines such as `raw R:alu alu=4/1234 fma=5/567`, where the evidence after the slash is for
+// people.
 #include <string.h>
 
 #include "tablegen/tables.h"
@@ -26,7 +27,8 @@ static void read_row(const struct tables *tables, struct reader *reader, struct 
     for (char *cell = reader_word(reader); cell; cell = reader_word(reader)) {
         struct reader figure = {.path = reader->path, .number = reader->number, .at = cell + strcspn(cell, "=")};
         fail(&name, "%.*s:%.*s", (int)strcspn(earlier_name, ":"), earlier_name, (int)(figure.at - cell), cell);
-        uint8_t *cycles = &latencies->cycles[dependence][earlier][find_port(tables, reader, name.chars) % PORTS_PER_FILE];
+        uint8_t *cycles =
+            &latencies->cycles[dependence][earlier][find_port(tables, reader, name.chars) % PORTS_PER_FILE];
         if (*cycles) reader_fail(reader, "%s to %s is given twice", earlier_name, name.chars);
         reader_expect(&figure, "=");
         *cycles = (uint8_t)reader_number(&figure, 1, LONGEST_LATENCY);
@@ -54,6 +56,7 @@ void read_latencies(struct tables *tables) {
         const struct architecture *first = tables->architectures.items;
         while (strcmp(first->latencies, architecture->latencies) != 0) first++;
         if (first == architecture) read_file(tables, architecture->latencies);
-        architecture->facts.latencies = first == architecture ? (uint8_t)(tables->latencies.count - 1) : first->facts.latencies;
+        architecture->facts.latencies =
+            first == architecture ? (uint8_t)(tables->latencies.count - 1) : first->facts.latencies;
     }
 }

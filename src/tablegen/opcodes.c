@@ -84,7 +84,8 @@ static void apply_properties(struct resolver *resolver, const struct opcode_rule
 
 static const struct isa_piece *piece_of(const struct resolver *resolver, unsigned index) {
     const struct tables *tables = resolver->tables;
-    return &TABLE(tables, pieces, struct isa_piece)[TABLE(tables, lists, uint16_t)[resolver->form->facts.first_piece + index]];
+    return &TABLE(tables, pieces,
+                  struct isa_piece)[TABLE(tables, lists, uint16_t)[resolver->form->facts.first_piece + index]];
 }
 
 static const char *piece_text(const struct resolver *resolver, const struct isa_piece *piece, struct word word) {
@@ -121,7 +122,8 @@ static void allocate_port(struct tables *tables, unsigned class, unsigned file, 
     static const char *const files[] = {"R", "UR", "P", "UP"};
     static const char *const roles[] = {"", ".low", ".high", ".addend", ".address", ""};
     struct text name = {0};
-    text_format(&name, "%s:%s%s", files[file], role == ROLE_GUARD ? "guard" : tables->classes.items[class], roles[role]);
+    text_format(&name, "%s:%s%s", files[file], role == ROLE_GUARD ? "guard" : tables->classes.items[class],
+                roles[role]);
     uint16_t string = intern_string(tables, name.chars);
     text_free(&name);
     unsigned port = file * PORTS_PER_FILE;
@@ -138,7 +140,8 @@ static void allocate_ports(const struct resolver *resolver, const struct isa_beh
     allocate_port(tables, class, FILE_P, ROLE_GUARD);
     allocate_port(tables, class, FILE_UP, ROLE_GUARD);
     for (unsigned i = 0; i < resolver->form->facts.operand_count; i++) {
-        const struct isa_operand *operand = &TABLE(tables, operands, struct isa_operand)[resolver->form->facts.first_operand + i];
+        const struct isa_operand *operand =
+            &TABLE(tables, operands, struct isa_operand)[resolver->form->facts.first_operand + i];
         bool plain = operand->role == ROLE_ADDEND && !(behaviour->traits & TRAIT_ACCUMULATES);
         unsigned role = plain ? ROLE_DATA : operand->role;
         allocate_port(tables, class, operand->file, role);
@@ -157,14 +160,16 @@ static uint16_t resolve_behaviour(struct resolver *resolver, struct word word) {
     FOR_EACH (struct opcode_rule, rule, tables->rules) {
         const char *tokens = NULL;
         bool applies = concerns_form(resolver, rule, &tokens);
-        if (applies && rule->pattern[0] == '@') applies = strcmp(rule->pattern + 1, tables->classes.items[behaviour.latency_class]) == 0;
+        if (applies && rule->pattern[0] == '@')
+            applies = strcmp(rule->pattern + 1, tables->classes.items[behaviour.latency_class]) == 0;
         for (; applies && *tokens; tokens += 1 + strcspn(tokens + 1, "."))
             applies = form_has_token(resolver, tokens + 1, strcspn(tokens + 1, "."), word);
         if (applies) apply_properties(resolver, rule, &behaviour);
         rule->used |= applies;
     }
     if (behaviour.latency_class == CLASS_EXTERNAL)
-        reader_fail(&resolver->where, "%s, on line %u of forms.isa, has no class", resolver->mnemonic, resolver->form->line);
+        reader_fail(&resolver->where, "%s, on line %u of forms.isa, has no class", resolver->mnemonic,
+                    resolver->form->line);
     allocate_ports(resolver, &behaviour);
     return (uint16_t)intern(&tables->behaviours, &behaviour, sizeof behaviour, sizeof behaviour);
 }
@@ -192,7 +197,8 @@ static void resolve_form(struct resolver *resolver, struct isa_decoding *decodin
             word_scatter(&mentioned, &piece->bits, UINT64_MAX);
     }
     const struct isa_bits bits = bits_of_mask(mentioned);
-    if (bits.total > LARGEST_LOOKUP_BITS) reader_fail(&resolver->where, "%s depends on too many bits", resolver->mnemonic);
+    if (bits.total > LARGEST_LOOKUP_BITS)
+        reader_fail(&resolver->where, "%s depends on too many bits", resolver->mnemonic);
     uint16_t *entries = allocate_zeroed((size_t)1 << bits.total, sizeof *entries);
     bool varies = false;
     for (uint64_t key = 0; key >> bits.total == 0; key++) {
@@ -210,7 +216,8 @@ static void build_decoder(struct resolver *resolver, unsigned index) {
     struct tables *tables = resolver->tables;
     uint32_t encodings = 0;
     for (unsigned i = 0; i < tables->architectures.count; i++)
-        if (strcmp(tables->architectures.items[i].name, tables->architectures.items[index].forms) == 0) encodings = 1U << i;
+        if (strcmp(tables->architectures.items[i].name, tables->architectures.items[index].forms) == 0)
+            encodings = 1U << i;
     resolver->architecture = 1U << index;
     tables->architectures.items[index].facts.decoder = (uint8_t)index;
     ARRAY(struct isa_decoding) list = {0};

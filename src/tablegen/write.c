@@ -7,20 +7,21 @@
 #define TABLE_SIZE(tables, name, type) ((tables)->name.bytes.count / sizeof(type))
 
 // Writes one element for each blob of a set, from `item`.
-#define WRITE_TABLE(output, tables, name, type, ...)                    \
-    do {                                                                \
-        fputs("const " #type " isa_" #name "[] = {\n", output);         \
-        for (size_t i = 0; i < TABLE_SIZE(tables, name, type); i++) {   \
-            const type *item = &TABLE(tables, name, type)[i];           \
-            __VA_ARGS__;                                                \
-            fputs(",\n", output);                                       \
-        }                                                               \
-        fputs("};\n", output);                                          \
+#define WRITE_TABLE(output, tables, name, type, ...)                  \
+    do {                                                              \
+        fputs("const " #type " isa_" #name "[] = {\n", output);       \
+        for (size_t i = 0; i < TABLE_SIZE(tables, name, type); i++) { \
+            const type *item = &TABLE(tables, name, type)[i];         \
+            __VA_ARGS__;                                              \
+            fputs(",\n", output);                                     \
+        }                                                             \
+        fputs("};\n", output);                                        \
     } while (0)
 
 static void write_bits(FILE *output, const struct isa_bits *bits) {
     fprintf(output, ".bits = {%u, %u, {", bits->run_count, bits->total);
-    for (unsigned i = 0; i < MAX(bits->run_count, 1U); i++) fprintf(output, "{%u, %u},", bits->runs[i].low, bits->runs[i].count);
+    for (unsigned i = 0; i < MAX(bits->run_count, 1U); i++)
+        fprintf(output, "{%u, %u},", bits->runs[i].low, bits->runs[i].count);
     fputs("}}}", output);
 }
 
@@ -39,7 +40,8 @@ static void write_syntax(const struct tables *tables, FILE *output) {
     WRITE_TABLE(output, tables, lookups, struct isa_lookup, fprintf(output, "{.first = %u, ", item->first),
                 write_bits(output, &item->bits));
     WRITE_TABLE(output, tables, pieces, struct isa_piece,
-                fprintf(output, "{%u, %u, %u, %d, %" PRIu64 "U, ", item->kind, item->shift, item->index, item->bias, item->value),
+                fprintf(output, "{%u, %u, %u, %d, %" PRIu64 "U, ", item->kind, item->shift, item->index, item->bias,
+                        item->value),
                 write_bits(output, &item->bits));
 }
 
@@ -61,9 +63,10 @@ static void write_forms(const struct tables *tables, FILE *output) {
 }
 
 static void write_decoders(const struct tables *tables, FILE *output) {
-    WRITE_TABLE(output, tables, behaviours, struct isa_behaviour,
-                fprintf(output, "{%u, %u, %u, %u, %u, %u, %u, %u}", item->traits, item->read_queue, item->write_queue,
-                        item->follows_reads, item->follows_writes, item->latency_class, item->flow, item->minimum_stall));
+    WRITE_TABLE(
+        output, tables, behaviours, struct isa_behaviour,
+        fprintf(output, "{%u, %u, %u, %u, %u, %u, %u, %u}", item->traits, item->read_queue, item->write_queue,
+                item->follows_reads, item->follows_writes, item->latency_class, item->flow, item->minimum_stall));
     WRITE_TABLE(output, tables, decodings, struct isa_decoding,
                 fprintf(output, "{%u, %u, %u}", item->form, item->behaviour, item->behaviour_lookup));
     fputs("const uint16_t isa_decoders[][ISA_OPCODES] = {\n", output);
@@ -79,7 +82,7 @@ static void write_decoders(const struct tables *tables, FILE *output) {
 
 static void write_ports(const struct tables *tables, FILE *output) {
     fputs("const uint8_t isa_ports[][FILE_COUNT][ROLE_COUNT] = {\n", output);
-    for (size_t class = 0; class < tables->classes.count; class++) {
+    for (size_t class = 0; class < tables->classes.count; class ++) {
         fputs("{", output);
         for (unsigned file = 0; file < FILE_COUNT; file++) write_bytes(output, tables->ports[class][file], ROLE_COUNT);
         fputs("},\n", output);
@@ -96,7 +99,8 @@ static void write_latencies(const struct tables *tables, FILE *output) {
         fputs("{{", output);
         for (unsigned dependence = 0; dependence < DEPENDENCE_COUNT; dependence++) {
             fputs("{", output);
-            for (unsigned port = 0; port < PORT_COUNT; port++) write_bytes(output, item->cycles[dependence][port], PORTS_PER_FILE);
+            for (unsigned port = 0; port < PORT_COUNT; port++)
+                write_bytes(output, item->cycles[dependence][port], PORTS_PER_FILE);
             fputs("},", output);
         }
         fputs("},", output);
@@ -118,7 +122,8 @@ static void write_mnemonics(struct tables *tables, FILE *output) {
         if (i + 1 < tables->forms.count && form[1].facts.mnemonic == form->facts.mnemonic) continue;
         const char *names = TABLE(tables, strings, char);
         if (i + 1 < tables->forms.count && strcmp(names + form->facts.mnemonic, names + form[1].facts.mnemonic) > 0)
-            reader_fail(&(struct reader){.path.chars = "forms.isa", .number = form[1].line}, "the form is out of order");
+            reader_fail(&(struct reader){.path.chars = "forms.isa", .number = form[1].line},
+                        "the form is out of order");
         size_t first = intern(&tables->lists, opcodes.items, opcodes.count * sizeof(uint16_t), sizeof(uint16_t));
         fprintf(output, "{%u, %zu, %zu},\n", form->facts.mnemonic, opcodes.count, first);
         opcodes.count = 0;
@@ -129,8 +134,9 @@ static void write_mnemonics(struct tables *tables, FILE *output) {
 }
 
 void write_tables(struct tables *tables, FILE *output) {
-    const size_t sizes[] = {tables->strings.bytes.count, tables->forms.count, TABLE_SIZE(tables, pieces, struct isa_piece),
-                            TABLE_SIZE(tables, lookups, struct isa_lookup), TABLE_SIZE(tables, decodings, struct isa_decoding)};
+    const size_t sizes[] = {
+        tables->strings.bytes.count, tables->forms.count, TABLE_SIZE(tables, pieces, struct isa_piece),
+        TABLE_SIZE(tables, lookups, struct isa_lookup), TABLE_SIZE(tables, decodings, struct isa_decoding)};
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
         if (sizes[i] >= ISA_UNDEFINED)
             reader_fail(&(struct reader){.path.chars = "forms.isa"}, "a table has outgrown its 16-bit indexes");

@@ -24,7 +24,9 @@ def seconds(*command: str | Path, repeats: int = 3) -> float:
 def rate(toolkit: Toolkit, title: str, *arguments: str | Path) -> float:
     instructions: int = toolkit.check(*arguments)["summary"]["instructions"]
     elapsed = seconds(toolkit.warplint, "check", "--select", "hazard", *arguments)
-    print(f"{title}: {instructions:,} instructions in {elapsed:.2f} s, {instructions / elapsed / 1e6:.2f} million a second")
+    print(
+        f"{title}: {instructions:,} instructions in {elapsed:.2f} s, {instructions / elapsed / 1e6:.2f} million a second"
+    )
     return instructions / elapsed
 
 

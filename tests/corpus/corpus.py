@@ -29,7 +29,10 @@ def true_hazards() -> list[tuple[str, ...]]:
 
 
 def is_true_hazard(finding: dict[str, Any]) -> bool:
-    return any(re.search(kernel, finding["kernel"]) and re.search(message, finding["message"]) for kernel, message in true_hazards())
+    return any(
+        re.search(kernel, finding["kernel"]) and re.search(message, finding["message"])
+        for kernel, message in true_hazards()
+    )
 
 
 def check_clean(toolkit: Toolkit, title: str, *arguments: str | Path) -> bool:
@@ -57,11 +60,17 @@ def all_libraries(toolkit: Toolkit) -> list[Path]:
 def libraries(toolkit: Toolkit) -> bool:
     core = [toolkit.library("curand"), toolkit.library("cublas")]
     results = [check_clean(toolkit, "cuRAND and cuBLAS, sm_75 to sm_90", "--arch", CORE, *core)]
-    return all(results + [check_clean(toolkit, path.name, "--arch", SUPPORTED, path) for path in all_libraries(toolkit)])
+    return all(
+        results + [check_clean(toolkit, path.name, "--arch", SUPPORTED, path) for path in all_libraries(toolkit)]
+    )
 
 
 def compilers(toolkit: Toolkit) -> bool:
-    versions = [toolkit.home / "bin/ptxas", *([toolkit.cuda12 / "bin/ptxas"] if toolkit.cuda12 else []), *toolkit.other_ptxas]
+    versions = [
+        toolkit.home / "bin/ptxas",
+        *([toolkit.cuda12 / "bin/ptxas"] if toolkit.cuda12 else []),
+        *toolkit.other_ptxas,
+    ]
     folders = [toolkit.probes(ptxas, flags) for ptxas in versions for flags in ("-O3", "-O0", "-g")]
     return all([check_clean(toolkit, f"probes, ptxas {folder.name}", folder) for folder in folders])
 
@@ -168,8 +177,14 @@ def verdict_on(toolkit: Toolkit, content: bytes) -> dict[str, list[tuple[int, st
     report = json.loads(done.stdout)
     findings = defaultdict(list)
     for finding in report["findings"]:
-        findings[finding["kernel"]].append((finding["address"], finding["rule"], str([r["address"] for r in finding["related"]])))
-    return {**findings, **{entry["kernel"]: entry["reason"] for entry in report["unchecked"]}, "": str(report["failures"])}
+        findings[finding["kernel"]].append(
+            (finding["address"], finding["rule"], str([r["address"] for r in finding["related"]]))
+        )
+    return {
+        **findings,
+        **{entry["kernel"]: entry["reason"] for entry in report["unchecked"]},
+        "": str(report["failures"]),
+    }
 
 
 def compare_listings(toolkit: Toolkit, path: Path) -> Tally:
@@ -183,7 +198,9 @@ def compare_listings(toolkit: Toolkit, path: Path) -> Tally:
             listings = {
                 "dump": tools.dump(Path(file.name)),
                 "nvdisasm": output_of(tools.nvdisasm, "-hex", file.name),
-                "cuobjdump": output_of("env", f"PATH={tools.nvdisasm.parent}", tools.nvdisasm.with_name("cuobjdump"), "-sass", file.name),
+                "cuobjdump": output_of(
+                    "env", f"PATH={tools.nvdisasm.parent}", tools.nvdisasm.with_name("cuobjdump"), "-sass", file.name
+                ),
             }
         expected = verdict_on(toolkit, image)
         for tool, listing in listings.items():
@@ -193,7 +210,10 @@ def compare_listings(toolkit: Toolkit, path: Path) -> Tally:
                 if tool == "cuobjdump" and "has unknown targets" in got.get(kernel, ""):
                     tally.explained["cuobjdump omits the targets of an indirect branch"] += 1
                 elif got.get(kernel) != expected.get(kernel):
-                    tally.differ(f"{tool} {got.get(kernel)}"[:30], f"{tool} {path.name} {kernel[:40]}: {got.get(kernel)}, not {expected.get(kernel)}")
+                    tally.differ(
+                        f"{tool} {got.get(kernel)}"[:30],
+                        f"{tool} {path.name} {kernel[:40]}: {got.get(kernel)}, not {expected.get(kernel)}",
+                    )
     return tally
 
 

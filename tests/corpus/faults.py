@@ -82,10 +82,16 @@ def stall_faults(kernel: Kernel, later: Instruction) -> Iterator[Fault]:
         found = published_latency(kernel.sm, earlier, later) or padded_latency(path)
         tight = found and found[1] == sum(step.stall for step in path[1:]) and all(step.stall for step in path[1:])
         # A branch's own minimum would give the fault away.
-        lowerable = [step for step in path[1:] if step.stall > 1 and (step.mnemonic in SIMPLE or step is earlier or step.is_padding)]
+        lowerable = [
+            step
+            for step in path[1:]
+            if step.stall > 1 and (step.mnemonic in SIMPLE or step is earlier or step.is_padding)
+        ]
         if found and tight and lowerable:
             step = lowerable[0]
-            yield Fault(found[0] + reach(path), step.index, step.word - (1 << STALL_BIT), later.index, ("unsafe-stall",))
+            yield Fault(
+                found[0] + reach(path), step.index, step.word - (1 << STALL_BIT), later.index, ("unsafe-stall",)
+            )
 
 
 def may_be_covered(path: list[Instruction], cleared: int) -> bool:
@@ -124,7 +130,9 @@ def wait_faults(kernel: Kernel, later: Instruction) -> Iterator[Fault]:
             else:
                 continue
             if not may_be_covered(path, counter):
-                yield Fault(f"cleared {unit_of(earlier)}{kind} wait{reach(path)}", later.index, word, later.index, rules)
+                yield Fault(
+                    f"cleared {unit_of(earlier)}{kind} wait{reach(path)}", later.index, word, later.index, rules
+                )
                 break
 
 
@@ -143,7 +151,9 @@ def weakened_wait_faults(kernel: Kernel, wait: Instruction) -> Iterator[Fault]:
         producer = path[-1]
         if any("DEPBAR" in step.opcode for step in path[1:]):
             continue
-        if not (producer.mnemonic.endswith("GMMA") if is_group else counter and producer.write_counter == int(counter[1])):
+        if not (
+            producer.mnemonic.endswith("GMMA") if is_group else counter and producer.write_counter == int(counter[1])
+        ):
             continue
         onward = path
         for user in straight_after(kernel, wait.index):
@@ -154,14 +164,18 @@ def weakened_wait_faults(kernel: Kernel, wait: Instruction) -> Iterator[Fault]:
                 continue
             without = [step for step in onward if step is not wait]
             if linked(onward, producer.writes & user.reads) and (is_group or not may_be_covered(without, NO_COUNTER)):
-                kind, rule = ("wgmma wait removed", "async-hazard") if is_group else ("DEPBAR removed", "missing-raw-wait")
+                kind, rule = (
+                    ("wgmma wait removed", "async-hazard") if is_group else ("DEPBAR removed", "missing-raw-wait")
+                )
                 yield Fault(kind, wait.index, wait.word >> STALL_BIT << STALL_BIT | NOP, user.index, (rule,))
                 return
             break
 
 
 def fence_faults(kernel: Kernel, fence: Instruction) -> Iterator[Fault]:
-    operation = next((step for step in straight_after(kernel, fence.index) if "GMMA" in step.opcode or "ARRIVE" in step.opcode), None)
+    operation = next(
+        (step for step in straight_after(kernel, fence.index) if "GMMA" in step.opcode or "ARRIVE" in step.opcode), None
+    )
     for path in kernel.paths_to(fence.index, LONGEST_PATH, most=5) if operation and "GMMA" in operation.opcode else ():
         steps = [step.opcode for step in path[1:]]
         if operation and not any("ARRIVE" in step or "GMMA" in step for step in steps):

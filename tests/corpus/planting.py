@@ -15,7 +15,19 @@ from toolkit import Toolkit
 
 FAULTS_PER_KIND = 12
 CHANGES_PER_KIND = 25
-ORDERING = {"BAR", "MEMBAR", "ERRBAR", "CGAERRBAR", "FENCE", "CCTL", "WARPSYNC", "DEPBAR", "LDGDEPBAR", "SYNCS", "WARPGROUP"}
+ORDERING = {
+    "BAR",
+    "MEMBAR",
+    "ERRBAR",
+    "CGAERRBAR",
+    "FENCE",
+    "CCTL",
+    "WARPSYNC",
+    "DEPBAR",
+    "LDGDEPBAR",
+    "SYNCS",
+    "WARPGROUP",
+}
 FLOW = {"BRA", "BRX", "BSSY", "BSYNC", "BREAK", "EXIT", "CALL", "RET", "NOP", "YIELD"}
 
 
@@ -43,7 +55,9 @@ def patched(image: bytes, changes: list[tuple[Kernel, Fault]]) -> bytes:
     return bytes(copy)
 
 
-def new_errors(toolkit: Toolkit, path: Path, changes: list[tuple[Kernel, Fault]]) -> Iterator[tuple[Kernel, Fault, list[dict[str, Any]]]]:
+def new_errors(
+    toolkit: Toolkit, path: Path, changes: list[tuple[Kernel, Fault]]
+) -> Iterator[tuple[Kernel, Fault, list[dict[str, Any]]]]:
     """Each change is made alone in its kernel; kernels are independent, so one run serves one change of each."""
     before = {(f["kernel"], f["address"], f["rule"]) for f in toolkit.check("-j1", path)["findings"]}
     rounds: dict[int, list[tuple[Kernel, Fault]]] = defaultdict(list)
@@ -57,7 +71,15 @@ def new_errors(toolkit: Toolkit, path: Path, changes: list[tuple[Kernel, Fault]]
             file.flush()
             errors = [f for f in toolkit.check("-j1", file.name)["findings"] if f["severity"] == "error"]
         for kernel, fault in batch:
-            yield kernel, fault, [f for f in errors if f["kernel"] == kernel.name and (f["kernel"], f["address"], f["rule"]) not in before]
+            yield (
+                kernel,
+                fault,
+                [
+                    f
+                    for f in errors
+                    if f["kernel"] == kernel.name and (f["kernel"], f["address"], f["rule"]) not in before
+                ],
+            )
 
 
 def kernels_of(toolkit: Toolkit, path: Path) -> list[Kernel]:
@@ -121,7 +143,9 @@ def why_stall_is_spare(kernel: Kernel, step: Instruction) -> str:
         return "stall before a dependent instruction, longer than the shortest seen"
     if step.mnemonic.endswith("MMA") or step.mnemonic[0] == "D" or step.is_padding:
         return "stall that paces the tensor or FP64 pipe"
-    return "stall of 2 that paces a half-rate pipe" if step.stall == 2 else "other stall between independent instructions"
+    return (
+        "stall of 2 that paces a half-rate pipe" if step.stall == 2 else "other stall between independent instructions"
+    )
 
 
 def change_at_random(toolkit: Toolkit, path: Path) -> Outcome:

@@ -113,4 +113,6 @@ def find_toolkit(options: argparse.Namespace) -> Toolkit:
         sys.exit("nvdisasm and cuobjdump must be on PATH; conda-forge has them as cuda-nvdisasm and cuda-cuobjdump.")
     work = options.warplint.resolve().parent / "corpus"
     work.mkdir(exist_ok=True)
-    return Toolkit(options.warplint.resolve(), home, Path(nvdisasm), Path(cuobjdump), options.cuda12, options.ptxas, work)
+    return Toolkit(
+        options.warplint.resolve(), home, Path(nvdisasm), Path(cuobjdump), options.cuda12, options.ptxas, work
+    )

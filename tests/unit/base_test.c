@@ -6,7 +6,8 @@
 #include "tests/unit/support.h"
 
 static void hostile_names_stay_text(void) {
-    const char *name = "a\033[31m\"\\\xff\xc3\xa9\xe2\x80\xae\xc2\x9b\xed\xa0\x80";  // NOLINT(misc-misleading-bidirectional)
+    const char *name =
+        "a\033[31m\"\\\xff\xc3\xa9\xe2\x80\xae\xc2\x9b\xed\xa0\x80";  // NOLINT(misc-misleading-bidirectional)
     struct text text = {0};
     text_add_printable(&text, name);
     EXPECT_TEXT(text.chars, "a\\x1b[31m\"\\\\xff\xc3\xa9\\xe2\\x80\\xae\\xc2\\x9b\\xed\\xa0\\x80");
@@ -41,10 +42,10 @@ static void floats_print_as_nvdisasm_prints_them(void) {
         enum float_format format;
         uint64_t bits;
         const char *text;
-    } cases[] = {{FLOAT_F32, 0x3f000000, "0.5"},   {FLOAT_F32, 0x4f800000, "4.29496729600000000000e+09"},
-                 {FLOAT_F32, 0xff800000, "-INF"},  {FLOAT_F32, 0x7fc00000, "+QNAN"},
-                 {FLOAT_F32, 0x80000000, "-0.0"},  {FLOAT_F16, 0x001f, "1.847743988037109375e-06"},
-                 {FLOAT_BF16, 0xc040, "-3"},       {FLOAT_F64_HIGH, 0x40090000, "3.125"}};
+    } cases[] = {{FLOAT_F32, 0x3f000000, "0.5"},  {FLOAT_F32, 0x4f800000, "4.29496729600000000000e+09"},
+                 {FLOAT_F32, 0xff800000, "-INF"}, {FLOAT_F32, 0x7fc00000, "+QNAN"},
+                 {FLOAT_F32, 0x80000000, "-0.0"}, {FLOAT_F16, 0x001f, "1.847743988037109375e-06"},
+                 {FLOAT_BF16, 0xc040, "-3"},      {FLOAT_F64_HIGH, 0x40090000, "3.125"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct text text = {0};
         uint64_t bits = 0;
@@ -92,5 +93,6 @@ static void pool_delivers_in_order(void) {
     }
 }
 
-const CU_TestInfo base_tests[] = {TEST(hostile_names_stay_text), TEST(suggests_only_what_is_near), TEST(demangles_or_keeps_the_name),
-    TEST(floats_print_as_nvdisasm_prints_them), TEST(pool_delivers_in_order), CU_TEST_INFO_NULL};
+const CU_TestInfo base_tests[] = {TEST(hostile_names_stay_text),     TEST(suggests_only_what_is_near),
+                                  TEST(demangles_or_keeps_the_name), TEST(floats_print_as_nvdisasm_prints_them),
+                                  TEST(pool_delivers_in_order),      CU_TEST_INFO_NULL};

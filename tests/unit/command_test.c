@@ -2,19 +2,24 @@
 #include "tests/unit/support.h"
 
 // Overwrites bytes of a file, given as octal escapes. The bad cubin's code starts at 0x600.
-#define PATCH(file, offset, bytes) "printf '" bytes "' | dd of=" file " bs=1 seek=$((" offset ")) conv=notrunc 2>/dev/null; "
+#define PATCH(file, offset, bytes) \
+    "printf '" bytes "' | dd of=" file " bs=1 seek=$((" offset ")) conv=notrunc 2>/dev/null; "
 
 static void expect_run(const char *command, int status, const char *output, const char *errors) {
     struct outcome outcome = run_shell("%s", command);
-    EXPECT(outcome.status == status, "%s\nexited with %d, not %d: %s%.600s", command, outcome.status, status, outcome.errors.chars, outcome.output.chars);
+    EXPECT(outcome.status == status, "%s\nexited with %d, not %d: %s%.600s", command, outcome.status, status,
+           outcome.errors.chars, outcome.output.chars);
     EXPECT_WITHIN(outcome.output.chars, output);
-    EXPECT(*errors ? strstr(outcome.errors.chars, errors) != NULL : outcome.errors.length == 0, "%s\nsaid: %s", command, outcome.errors.chars);
+    EXPECT(*errors ? strstr(outcome.errors.chars, errors) != NULL : outcome.errors.length == 0, "%s\nsaid: %s", command,
+           outcome.errors.chars);
     outcome_free(&outcome);
 }
 
 static void compiled_kernels_are_clean(void) {
-    expect_run("$W --fail-on note $K/tile.sm_[17-9]*.cubin $K/tile.[lz]*.fatbin $K/calls*.cubin $K/*.rdc.o $K/*.good.cubin $K/*.fixed.cubin", 0,
-               "0 errors, 0 warnings, 0 unchecked in 34 kernels", "");
+    expect_run(
+        "$W --fail-on note $K/tile.sm_[17-9]*.cubin $K/tile.[lz]*.fatbin $K/calls*.cubin $K/*.rdc.o $K/*.good.cubin "
+        "$K/*.fixed.cubin",
+        0, "0 errors, 0 warnings, 0 unchecked in 34 kernels", "");
     expect_run("$W $K/tile.o", 0, "sm_90a         2 kernels checked", "");
     expect_run("$W $K/tile.o", 0, "ignored 1 PTX or other non-SASS image)", "");
     expect_run("$W - < $K/tile.zstd.fatbin", 0, "in 4 kernels", "");
@@ -26,17 +31,21 @@ static void finds_the_real_miscompile(void) {
     int addresses[2] = {0};
     const char *texts[5] = {"", "", "", "", ""};
     CU_ASSERT_EQUAL(outcome.status, 1);
-    CU_ASSERT_EQUAL(json_unpack(outcome.json, "{s:i, s:{s:i,s:i,s:i,s:i,s:i}, s:[{s:s,s:s,s:s,s:s,s:s,s:i,s:n,s:[{s:i,s:n}!]}!], s:[!]}",
-                                "version", &counts[0], "summary", "kernels", &counts[1], "instructions", &counts[2], "errors", &counts[3],
-                                "warnings", &counts[4], "unchecked", &counts[5], "findings", "rule", &texts[0], "severity", &texts[1],
-                                "file", &texts[2], "arch", &texts[3], "kernel", &texts[4], "address", &addresses[0], "line", "related",
-                                "address", &addresses[1], "line", "unchecked"), 0);
+    CU_ASSERT_EQUAL(
+        json_unpack(outcome.json,
+                    "{s:i, s:{s:i,s:i,s:i,s:i,s:i}, s:[{s:s,s:s,s:s,s:s,s:s,s:i,s:n,s:[{s:i,s:n}!]}!], s:[!]}",
+                    "version", &counts[0], "summary", "kernels", &counts[1], "instructions", &counts[2], "errors",
+                    &counts[3], "warnings", &counts[4], "unchecked", &counts[5], "findings", "rule", &texts[0],
+                    "severity", &texts[1], "file", &texts[2], "arch", &texts[3], "kernel", &texts[4], "address",
+                    &addresses[0], "line", "related", "address", &addresses[1], "line", "unchecked"),
+        0);
     CU_ASSERT(memcmp(counts, (int[]){1, 1, 40, 1, 0, 0}, sizeof counts) == 0);
     CU_ASSERT(addresses[0] == 0xf0 && addresses[1] == 0x160);
     const char *const expected[] = {"async-hazard", "error", "testdata/kernels/wgmma-loop.bad.cubin", "sm_90a", "k"};
     for (size_t i = 0; i < COUNT_OF(expected); i++) EXPECT_TEXT(texts[i], expected[i]);
     outcome_free(&outcome);
-    expect_run("$W $K/wgmma-loop.bad.cubin", 1, "  path: 0x0160..0x0180 -> 0x00d0..0x00f0\n  fix: put WARPGROUP.DEPBAR.LE gsb0, 0x0 before", "");
+    expect_run("$W $K/wgmma-loop.bad.cubin", 1,
+               "  path: 0x0160..0x0180 -> 0x00d0..0x00f0\n  fix: put WARPGROUP.DEPBAR.LE gsb0, 0x0 before", "");
 }
 
 static void a_finding_reads_like_a_compilers(void) {
@@ -46,11 +55,14 @@ static void a_finding_reads_like_a_compilers(void) {
                "    3 | [B------:R-:W-:-:S01] IMAD R20, R21, R22, RZ ;                     <- written here\n"
                "    4 | [B------:R-:W-:-:S02] IMMA.16816.S8.S8 R4, R8.ROW, R10.COL, R4 ;\n"
                "    5 | [B------:R-:W-:-:S01] PRMT R23, R20, 0x7610, R24 ;                 <- read here\n"
-               "  fix: raise the stall on line 4 from 2 to 4\n\ngemm.cuasm: read as cuasm\n", "");
-    expect_run("$W dump --kernel saxpy $K/tile.sm_86.cubin | sed 's/^.B0/[B-/' | $W -", 1, "  in saxpy(int, float, float const*, float*), sm_86\n", "");
-    expect_run("printf '[B------:R-:W-:-:S04] FADD R1, R2, Q ;' | $W --arch 86 -", 2, "1 unchecked",
-               "-:1:36: error: FADD takes no such operand here on sm_86\n    1 | [B------:R-:W-:-:S04] FADD R1, R2, Q ;\n"
-               "      |                                    ^\n");
+               "  fix: raise the stall on line 4 from 2 to 4\n\ngemm.cuasm: read as cuasm\n",
+               "");
+    expect_run("$W dump --kernel saxpy $K/tile.sm_86.cubin | sed 's/^.B0/[B-/' | $W -", 1,
+               "  in saxpy(int, float, float const*, float*), sm_86\n", "");
+    expect_run(
+        "printf '[B------:R-:W-:-:S04] FADD R1, R2, Q ;' | $W --arch 86 -", 2, "1 unchecked",
+        "-:1:36: error: FADD takes no such operand here on sm_86\n    1 | [B------:R-:W-:-:S04] FADD R1, R2, Q ;\n"
+        "      |                                    ^\n");
 }
 
 static void exit_statuses_rank(void) {
@@ -61,21 +73,28 @@ static void exit_statuses_rank(void) {
     expect_run("$W $W", 3, "it holds no GPU code", "");
     expect_run("$W $T", 3, "no kernel was found", "");
     expect_run("$W --arch sm_75 $K/tile.o", 3, "no kernel matches --arch", "");
-    expect_run("cp $K/wgmma-loop.bad.cubin $T/k; " PATCH("$T/k", "0x610", "\\377\\177") "$W $T/k", 3, "unknown opcode or modifier at 0x0010", "");
-    expect_run("cp $K/wgmma-loop.bad.cubin $T/k; " PATCH("$T/k", "49", "\\310") "$W $T/k", 3, "sm_200 is not an architecture", "");
+    expect_run("cp $K/wgmma-loop.bad.cubin $T/k; " PATCH("$T/k", "0x610", "\\377\\177") "$W $T/k", 3,
+               "unknown opcode or modifier at 0x0010", "");
+    expect_run("cp $K/wgmma-loop.bad.cubin $T/k; " PATCH("$T/k", "49", "\\310") "$W $T/k", 3,
+               "sm_200 is not an architecture", "");
     expect_run("$W $K/tile.sm_61.cubin $K/wgmma-loop.bad.cubin", 1, "1 error, 0 warnings, 2 unchecked", "");
-    expect_run("$W missing $K/wgmma-loop.bad.cubin", 2, "[async-hazard]", "warplint: error: missing: cannot open: No such file or directory\n");
-    expect_run("$W $K/tmem-release.cubin", 0, "warning: SYNCS.ARRIVE.TRANS64.A1T0 may release tensor memory while LDTM.x2", "");
+    expect_run("$W missing $K/wgmma-loop.bad.cubin", 2, "[async-hazard]",
+               "warplint: error: missing: cannot open: No such file or directory\n");
+    expect_run("$W $K/tmem-release.cubin", 0,
+               "warning: SYNCS.ARRIVE.TRANS64.A1T0 may release tensor memory while LDTM.x2", "");
     expect_run("$W --fail-on warning $K/tmem-release.cubin", 1, "[suspect-control]", "");
     expect_run("$W $K/tile.o > /dev/full", 2, "", "cannot write to standard output");
 }
 
 static void bad_input_gets_one_clear_line(void) {
-    expect_run("$W $K/tile.cu", 2, "", "tile.cu: it is not a cubin, a fatbin, an ELF file, an archive or a SASS listing\n");
+    expect_run("$W $K/tile.cu", 2, "",
+               "tile.cu: it is not a cubin, a fatbin, an ELF file, an archive or a SASS listing\n");
     expect_run(": > $T/k; $W $T/k", 2, "", "it is empty");
-    expect_run("head -c 2000 $K/tile.sm_86.cubin | $W -", 2, "", "-: the file is cut short or corrupt: its section table");
+    expect_run("head -c 2000 $K/tile.sm_86.cubin | $W -", 2, "",
+               "-: the file is cut short or corrupt: its section table");
     expect_run("head -c 2000 $K/tile.plain.fatbin | $W -", 2, "", "the fatbin at offset 0 is cut short");
-    expect_run("cp $K/tile.zstd.fatbin $T/k; " PATCH("$T/k", "16 + 56 + 5", "\\1") "$W $T/k", 2, "in 2 kernels", "image 1 at offset 0x50: it claims to unpack to");
+    expect_run("cp $K/tile.zstd.fatbin $T/k; " PATCH("$T/k", "16 + 56 + 5", "\\1") "$W $T/k", 2, "in 2 kernels",
+               "image 1 at offset 0x50: it claims to unpack to");
     expect_run("ar rc $T/a $K/tile.o; head -c 3000 $T/a | $W -", 2, "", "the archive is cut short");
     expect_run("$W --format json missing", 2, "\"failures\": [\n  {\"file\": \"missing\"", "cannot open");
 }
@@ -108,43 +127,64 @@ static void options_choose(void) {
 }
 
 static void finds_code_however_it_is_shipped(void) {
-    expect_run("cp $K/tile.cu $K/tile.o $K/calls.cubin $T; cd $T; ar rcs all.a tile.cu tile.o calls.cubin; $W all.a", 0, "in 5 kernels", "");
-    expect_run("printf '.section .rodata\\n.ascii \"x\"\\n.incbin \"%s\"\\n.section .other,\"a\"\\n.incbin \"%s\"\\n' $K/tile.lz4.fatbin $K/calls.cubin > $T/e.s;"
-               "cc -shared -Wl,-z,noexecstack $T/e.s -o $T/e.so && $W $T/e.so", 0, "in 5 kernels", "");
-    expect_run("cat $K/tile.cu /dev/zero | head -c 3001 | cat - $K/tile.zstd.fatbin $K/tile.cu $K/calls.cubin > $T/blob; $W $T/blob", 2, "", "--scan");
-    expect_run("cat $K/tile.cu /dev/zero | head -c 3001 | cat - $K/tile.zstd.fatbin $K/tile.cu $K/calls.cubin | $W --scan -", 0, "in 5 kernels", "");
-    expect_run("mkdir -p $T/a/b; cp $K/tile.cu README.md $K/tile.o $T/a/b; cp testdata/cases/stall-enough.cuasm $T; ln -s $T $T/a/loop; ln -s b/tile.o $T/a/again;"
-               "ln -s nowhere $T/dangling; $W $T", 0, "0 unchecked in 5 kernels", "");
+    expect_run("cp $K/tile.cu $K/tile.o $K/calls.cubin $T; cd $T; ar rcs all.a tile.cu tile.o calls.cubin; $W all.a", 0,
+               "in 5 kernels", "");
+    expect_run(
+        "printf '.section .rodata\\n.ascii \"x\"\\n.incbin \"%s\"\\n.section .other,\"a\"\\n.incbin \"%s\"\\n' "
+        "$K/tile.lz4.fatbin $K/calls.cubin > $T/e.s;"
+        "cc -shared -Wl,-z,noexecstack $T/e.s -o $T/e.so && $W $T/e.so",
+        0, "in 5 kernels", "");
+    expect_run(
+        "cat $K/tile.cu /dev/zero | head -c 3001 | cat - $K/tile.zstd.fatbin $K/tile.cu $K/calls.cubin > $T/blob; $W "
+        "$T/blob",
+        2, "", "--scan");
+    expect_run(
+        "cat $K/tile.cu /dev/zero | head -c 3001 | cat - $K/tile.zstd.fatbin $K/tile.cu $K/calls.cubin | $W --scan -",
+        0, "in 5 kernels", "");
+    expect_run(
+        "mkdir -p $T/a/b; cp $K/tile.cu README.md $K/tile.o $T/a/b; cp testdata/cases/stall-enough.cuasm $T; ln -s $T "
+        "$T/a/loop; ln -s b/tile.o $T/a/again;"
+        "ln -s nowhere $T/dangling; $W $T",
+        0, "0 unchecked in 5 kernels", "");
 }
 
 static void output_is_the_same_for_any_thread_count(void) {
-    expect_run("for j in 1 2 7; do for c in check 'check --format json' dump; do $W $c -j$j testdata; done > $T/$j 2>&1; done;"
-               "cmp $T/1 $T/2 && cmp $T/1 $T/7 && grep -c 'error:' $T/1 | grep -q '...'", 0, "", "");
+    expect_run(
+        "for j in 1 2 7; do for c in check 'check --format json' dump; do $W $c -j$j testdata; done > $T/$j 2>&1; done;"
+        "cmp $T/1 $T/2 && cmp $T/1 $T/7 && grep -c 'error:' $T/1 | grep -q '...'",
+        0, "", "");
 }
 
 static void every_dialect_gives_the_binarys_verdict(void) {
     for (const struct dialect *const *dialect = all_dialects; *dialect; dialect++) {
         struct outcome outcome = run_shell(
             "for f in $K/wgmma-loop.bad.cubin $K/calls.cubin $K/calls.rdc.o $K/tile.o $K/tile.sm_70.cubin; do"
-            " $W dump --dialect %s $f > $T/text; $W dump $f > $T/first; $W dump $T/text | cmp - $T/first || exit 9; done;"
-            "$W dump --dialect %s $K/wgmma-loop.bad.cubin | $W --format json -", (*dialect)->name, (*dialect)->name);
+            " $W dump --dialect %s $f > $T/text; $W dump $f > $T/first; $W dump $T/text | cmp - $T/first || exit 9; "
+            "done;"
+            "$W dump --dialect %s $K/wgmma-loop.bad.cubin | $W --format json -",
+            (*dialect)->name, (*dialect)->name);
         int address = 0;
         const char *name = "";
         EXPECT(outcome.status == 1, "%s: %s%s", (*dialect)->name, outcome.output.chars, outcome.errors.chars);
-        json_unpack(outcome.json, "{s:[{s:i}!], s:[{s:s}]}", "findings", "address", &address, "listings", "dialect", &name);
+        json_unpack(outcome.json, "{s:[{s:i}!], s:[{s:s}]}", "findings", "address", &address, "listings", "dialect",
+                    &name);
         CU_ASSERT_EQUAL(address, 0xf0);
         EXPECT_TEXT(name, (*dialect)->name);
         outcome_free(&outcome);
     }
     expect_run("$W dump $K/calls.cubin", 0, "; // targets .L_x_", "");
     expect_run("$W dump $K/calls.rdc.o", 0, "CALL.ABS.NOINC `(_Z9elsewheref) ;", "");
-    expect_run("printf '%s\\n' '10:1:2:Y:c MOV R1, R2;' | $W dump --arch sm_75 --from maxas -", 0, "[B----4-:R0:W1:Y:S12] /*0000*/ MOV R1, R2 ;", "");
-    expect_run("printf '%s\\n' '10:1:2:Y:c MOV R1, R2;' | $W dump --arch sm_75 --from turingas -", 0, "[B-1-3--:R1:W2:Y:S12]", "");
+    expect_run("printf '%s\\n' '10:1:2:Y:c MOV R1, R2;' | $W dump --arch sm_75 --from maxas -", 0,
+               "[B----4-:R0:W1:Y:S12] /*0000*/ MOV R1, R2 ;", "");
+    expect_run("printf '%s\\n' '10:1:2:Y:c MOV R1, R2;' | $W dump --arch sm_75 --from turingas -", 0,
+               "[B-1-3--:R1:W2:Y:S12]", "");
     expect_run("$W testdata/cases/war-store.cuasm", 1, "read as cuasm; the text omits the descriptor registers", "");
 }
 
 static void names_from_the_input_stay_text(void) {
-    const char *make = "f=\"$T/$(printf 'a\\033[2J\"\\377')\"; printf '.section .text.k\\033]0;x\\007\\n' | cat - testdata/cases/raw-wide.cuasm > \"$f\";";
+    const char *make =
+        "f=\"$T/$(printf 'a\\033[2J\"\\377')\"; printf '.section .text.k\\033]0;x\\007\\n' | cat - "
+        "testdata/cases/raw-wide.cuasm > \"$f\";";
     struct outcome text = run_shell("%s $W \"$f\"; $W dump \"$f\"; $W \"$f.gone\" 2>&1", make);
     struct outcome json = run_shell("%s $W --format json \"$f\"", make);
     const char *kernel = "";
@@ -157,11 +197,22 @@ static void names_from_the_input_stay_text(void) {
 }
 
 static void colour_is_for_terminals(void) {
-    expect_run("TERM=xterm NO_COLOR= script -qec \"$W $K/wgmma-loop.bad.cubin\" /dev/null", 1, "\033[1;31merror\033[0m", "");
-    expect_run("TERM=xterm NO_COLOR=1 script -qec \"$W $K/wgmma-loop.bad.cubin\" /dev/null", 1, ": error: R28 is overwritten", "");
+    expect_run("TERM=xterm NO_COLOR= script -qec \"$W $K/wgmma-loop.bad.cubin\" /dev/null", 1, "\033[1;31merror\033[0m",
+               "");
+    expect_run("TERM=xterm NO_COLOR=1 script -qec \"$W $K/wgmma-loop.bad.cubin\" /dev/null", 1,
+               ": error: R28 is overwritten", "");
 }
 
-const CU_TestInfo command_tests[] = {TEST(compiled_kernels_are_clean), TEST(finds_the_real_miscompile), TEST(a_finding_reads_like_a_compilers),
-    TEST(exit_statuses_rank), TEST(bad_input_gets_one_clear_line), TEST(bad_usage_suggests), TEST(options_choose),
-    TEST(finds_code_however_it_is_shipped), TEST(output_is_the_same_for_any_thread_count), TEST(every_dialect_gives_the_binarys_verdict),
-    TEST(names_from_the_input_stay_text), TEST(colour_is_for_terminals), CU_TEST_INFO_NULL};
+const CU_TestInfo command_tests[] = {TEST(compiled_kernels_are_clean),
+                                     TEST(finds_the_real_miscompile),
+                                     TEST(a_finding_reads_like_a_compilers),
+                                     TEST(exit_statuses_rank),
+                                     TEST(bad_input_gets_one_clear_line),
+                                     TEST(bad_usage_suggests),
+                                     TEST(options_choose),
+                                     TEST(finds_code_however_it_is_shipped),
+                                     TEST(output_is_the_same_for_any_thread_count),
+                                     TEST(every_dialect_gives_the_binarys_verdict),
+                                     TEST(names_from_the_input_stay_text),
+                                     TEST(colour_is_for_terminals),
+                                     CU_TEST_INFO_NULL};

@@ -42,7 +42,8 @@ static struct census take_census(const struct text *file, size_t size) {
     uint8_t *copy = memcpy(allocate_zeroed(size, 1), file->chars, size);
     census.failed = !container_read((struct bytes){copy, size}, false, &container, &error);
     FOR_EACH (const struct image, image, container.images) census.failed |= !count_image(image, &census, &error);
-    EXPECT(census.failed == (error.length > 0), "a failure needs a message, and only a failure: %s", text_string(&error));
+    EXPECT(census.failed == (error.length > 0), "a failure needs a message, and only a failure: %s",
+           text_string(&error));
     census.other_entries = container.other_entries;
     container_free(&container);
     text_free(&error);
@@ -56,10 +57,14 @@ static void finds_every_image(void) {
         const char *targets;  // each with its packing
         size_t kernels;
         size_t other_entries;
-    } cases[] = {{KERNELS "tile.sm_70.cubin", "sm_70/0 ", 2, 0},           {KERNELS "tile.sm_120.cubin", "sm_120/0 ", 2, 0},
-                 {KERNELS "tile.plain.fatbin", "sm_86/0 sm_90a/0 ", 4, 1}, {KERNELS "tile.zstd.fatbin", "sm_86/1 sm_90a/1 ", 4, 1},
-                 {KERNELS "tile.lz4.fatbin", "sm_86/2 sm_90a/2 ", 4, 1},   {KERNELS "tile.o", "sm_86/1 sm_90a/1 ", 4, 1},
-                 {KERNELS "tile.ptx.fatbin", "", 0, 1},                    {KERNELS "calls.rdc.o", "sm_90/1 ", 3, 1}};
+    } cases[] = {{KERNELS "tile.sm_70.cubin", "sm_70/0 ", 2, 0},
+                 {KERNELS "tile.sm_120.cubin", "sm_120/0 ", 2, 0},
+                 {KERNELS "tile.plain.fatbin", "sm_86/0 sm_90a/0 ", 4, 1},
+                 {KERNELS "tile.zstd.fatbin", "sm_86/1 sm_90a/1 ", 4, 1},
+                 {KERNELS "tile.lz4.fatbin", "sm_86/2 sm_90a/2 ", 4, 1},
+                 {KERNELS "tile.o", "sm_86/1 sm_90a/1 ", 4, 1},
+                 {KERNELS "tile.ptx.fatbin", "", 0, 1},
+                 {KERNELS "calls.rdc.o", "sm_90/1 ", 3, 1}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct text file = read_whole_file(cases[i].path);
         struct census census = take_census(&file, file.length);
@@ -71,8 +76,9 @@ static void finds_every_image(void) {
     }
 }
 
-static const char *const damaged[] = {KERNELS "calls.cubin",      KERNELS "tile.sm_70.cubin", KERNELS "tile.plain.fatbin",
-                                      KERNELS "tile.zstd.fatbin", KERNELS "tile.lz4.fatbin",  KERNELS "calls.rdc.o"};
+static const char *const damaged[] = {KERNELS "calls.cubin",       KERNELS "tile.sm_70.cubin",
+                                      KERNELS "tile.plain.fatbin", KERNELS "tile.zstd.fatbin",
+                                      KERNELS "tile.lz4.fatbin",   KERNELS "calls.rdc.o"};
 
 static void a_truncated_file_is_refused(void) {
     for (size_t i = 0; i < COUNT_OF(damaged); i++) {

@@ -24,7 +24,8 @@ static void check_annotations(const char *name, const char *listing) {
     struct pattern mark = {.source = MARK};
     struct slice rest = {listing, strlen(listing)};
     for (unsigned number = 1; rest.length > 0; number++) {
-        for (struct slice line = take_line(&rest); pattern_find(&mark, line); line = slice_from(line, slice_end(pattern_group(&mark, 0)))) {
+        for (struct slice line = take_line(&rest); pattern_find(&mark, line);
+             line = slice_from(line, slice_end(pattern_group(&mark, 0)))) {
             const struct slice rule = pattern_group(&mark, 2);
             fail(&start, "%u %.*s ", number, (int)rule.length, rule.start);
             if (strstr(start.chars, " unchecked ")) fail(&start, "unchecked ");
@@ -84,25 +85,34 @@ static void a_counter_holds_63(void) {
     EXPECT_TEXT(said.chars, "");
     text_free(&said);
     said = check_loads(70);
-    EXPECT_TEXT(said.chars, "64 suspect-control SB2 is incremented for the 64th time without a wait; it counts only to 63; "
-                            "fix: wait on SB2 before the LDG.E on line 64, or use another counter\n");
+    EXPECT_TEXT(said.chars,
+                "64 suspect-control SB2 is incremented for the 64th time without a wait; it counts only to 63; "
+                "fix: wait on SB2 before the LDG.E on line 64, or use another counter\n");
     text_free(&said);
 }
 
 // Each subroutine calls the next one twice, so a copy for every call would need 2^40 of them.
 static void a_deep_call_tree_is_still_checked(void) {
     struct text listing = {0};
-    text_add(&listing, "[B------:R-:W-:-:S05] CALL.REL.NOINC `(f0) ;\n[B------:R-:W-:-:S01] MOV R5, R4 ;\n[B------:R-:W-:-:S05] EXIT ;\n");
+    text_add(&listing,
+             "[B------:R-:W-:-:S05] CALL.REL.NOINC `(f0) ;\n[B------:R-:W-:-:S01] MOV R5, R4 ;\n[B------:R-:W-:-:S05] "
+             "EXIT ;\n");
     for (unsigned i = 0; i < 40; i++)
-        text_format(&listing, "f%u:\n[B------:R-:W-:-:S05] CALL.REL.NOINC `(f%u) ;\n[B------:R-:W-:-:S05] CALL.REL.NOINC `(f%u) ;\n"
-                    "[B------:R-:W-:-:S05] RET.REL.NODEC R20 0x0 ;\n", i, i + 1, i + 1);
+        text_format(
+            &listing,
+            "f%u:\n[B------:R-:W-:-:S05] CALL.REL.NOINC `(f%u) ;\n[B------:R-:W-:-:S05] CALL.REL.NOINC `(f%u) ;\n"
+            "[B------:R-:W-:-:S05] RET.REL.NODEC R20 0x0 ;\n",
+            i, i + 1, i + 1);
     text_add(&listing, "f40:\n[B------:R-:W0:-:S02] LDS R4, [R2] ;\n[B------:R-:W-:-:S05] RET.REL.NODEC R20 0x0 ;\n");
     struct text said = check_listing(bytes_of(listing.chars), 86);
-    EXPECT_TEXT(said.chars, "2 missing-raw-wait R4 is read while LDS may still be writing it; it needs a wait on SB0; "
-                            "fix: add SB0 to the wait mask on line 2\n");
+    EXPECT_TEXT(said.chars,
+                "2 missing-raw-wait R4 is read while LDS may still be writing it; it needs a wait on SB0; "
+                "fix: add SB0 to the wait mask on line 2\n");
     text_free(&said);
     text_free(&listing);
 }
 
-const CU_TestInfo listing_tests[] = {TEST(small_cases), TEST(hardware_rules), TEST(dialect_samples), TEST(examples_of_the_rules),
-    TEST(a_counter_holds_63), TEST(a_deep_call_tree_is_still_checked), CU_TEST_INFO_NULL};
+const CU_TestInfo listing_tests[] = {TEST(small_cases),        TEST(hardware_rules),
+                                     TEST(dialect_samples),    TEST(examples_of_the_rules),
+                                     TEST(a_counter_holds_63), TEST(a_deep_call_tree_is_still_checked),
+                                     CU_TEST_INFO_NULL};

@@ -7,8 +7,9 @@ int main(void) {
     const struct {
         const char *name;
         const CU_TestInfo *tests;
-    } suites[] = {{"base", base_tests},         {"syntax", syntax_tests}, {"containers", container_tests}, {"listings", listing_tests},
-                  {"dialects", dialect_tests}, {"paths", path_tests},   {"commands", command_tests}};
+    } suites[] = {{"base", base_tests},        {"syntax", syntax_tests},    {"containers", container_tests},
+                  {"listings", listing_tests}, {"dialects", dialect_tests}, {"paths", path_tests},
+                  {"commands", command_tests}};
     if (!getenv("WARPLINT")) {
         fputs("WARPLINT must name the program under test; run 'make test'\n", stderr);
         return 2;
@@ -16,7 +17,8 @@ int main(void) {
     if (CU_initialize_registry() != CUE_SUCCESS) return 2;
     for (size_t i = 0; i < COUNT_OF(suites); i++) {
         CU_pSuite suite = CU_add_suite(suites[i].name, NULL, NULL);
-        for (const CU_TestInfo *test = suites[i].tests; test->pName; test++) CU_add_test(suite, test->pName, test->pTestFunc);
+        for (const CU_TestInfo *test = suites[i].tests; test->pName; test++)
+            CU_add_test(suite, test->pName, test->pTestFunc);
     }
     CU_basic_run_tests();
     const unsigned failed = CU_get_number_of_tests_failed();

@@ -28,11 +28,13 @@ static unsigned pick(struct generator *generator, unsigned limit) {
 static void add_control(struct generator *generator, bool reads_late, bool writes_late, unsigned least_stall) {
     text_add(&generator->listing, "[B");
     for (unsigned counter = 0; counter < COUNTER_COUNT; counter++)
-        text_add_char(&generator->listing, (char)(counter < 2 && pick(generator, 14) < generator->care ? '0' + counter : '-'));
+        text_add_char(&generator->listing,
+                      (char)(counter < 2 && pick(generator, 14) < generator->care ? '0' + counter : '-'));
     const char read = (char)(reads_late && pick(generator, 10) < generator->care ? '0' + pick(generator, 2) : '-');
     const char write = (char)(writes_late && pick(generator, 9) < generator->care ? '0' + pick(generator, 2) : '-');
     const unsigned stall = pick(generator, 3) ? 1 + pick(generator, generator->care + 1) : 1;
-    text_format(&generator->listing, ":R%c:W%c:%c:S%02u] ", read, write, pick(generator, 6) ? '-' : 'Y', MAX(stall, least_stall));
+    text_format(&generator->listing, ":R%c:W%c:%c:S%02u] ", read, write, pick(generator, 6) ? '-' : 'Y',
+                MAX(stall, least_stall));
 }
 
 // In a template r is a register, d a pair and p a predicate.
@@ -41,10 +43,17 @@ static void add_operation(struct generator *generator) {
         const char *template;
         bool reads_late;
         bool writes_late;
-    } operations[] = {{"FADD r, r, r", false, false},     {"IADD3 r, r, r, RZ", false, false}, {"IMAD.WIDE d, r, r, d", false, false},
-                      {"SEL r, r, RZ, p", false, false},  {"ISETP.GE.AND p, PT, r, RZ, PT", false, false},
-                      {"LDS r, [r]", true, true},         {"LDS.64 d, [r]", true, true},       {"STS [r], r", true, false},
-                      {"LDG.E r, [d.64]", true, true},    {"STG.E [d.64], r", true, false},    {"MUFU.RCP r, r", true, true}};
+    } operations[] = {{"FADD r, r, r", false, false},
+                      {"IADD3 r, r, r, RZ", false, false},
+                      {"IMAD.WIDE d, r, r, d", false, false},
+                      {"SEL r, r, RZ, p", false, false},
+                      {"ISETP.GE.AND p, PT, r, RZ, PT", false, false},
+                      {"LDS r, [r]", true, true},
+                      {"LDS.64 d, [r]", true, true},
+                      {"STS [r], r", true, false},
+                      {"LDG.E r, [d.64]", true, true},
+                      {"STG.E [d.64], r", true, false},
+                      {"MUFU.RCP r, r", true, true}};
     const unsigned choice = pick(generator, COUNT_OF(operations) + 1);
     if (choice == COUNT_OF(operations)) {
         const unsigned counter = pick(generator, 2);
@@ -81,7 +90,7 @@ static void generate(struct generator *generator) {
             text_add(&generator->listing, "CALL.REL.NOINC `(subroutine) ;\n");
         else
             // The walker takes every branch both ways, so their conditions must say nothing about each other.
-text_format(&generator->listing, "BRA.DIV `(L%u) ;\n", pick(generator, BODY));
+            text_format(&generator->listing, "BRA.DIV `(L%u) ;\n", pick(generator, BODY));
     }
     text_add(&generator->listing, "[B------:R-:W-:-:S05] EXIT ;\nsubroutine:\n");
     for (unsigned i = 0; i < SUBROUTINE; i++) add_operation(generator);
@@ -96,13 +105,15 @@ static void compare_verdicts(void *context, struct kernel *kernel) {
     check_kernel(&comparison->checker, kernel, UINT64_MAX);
     FOR_EACH (const struct hazard, hazard, comparison->checker.hazards.list) {
         raced |= hazard->kind == HAZARD_RACE;
-        if (hazard->kind != HAZARD_RACE) *(hazard->kind == HAZARD_STALL ? &found.stalls : &found.waits) |= UINT64_C(1) << hazard->later;
+        if (hazard->kind != HAZARD_RACE)
+            *(hazard->kind == HAZARD_STALL ? &found.stalls : &found.waits) |= UINT64_C(1) << hazard->later;
     }
-    // After a missing wait the analysis goes on as if it were there, so it reports some of the walker's, and never none.
+    // After a missing wait the analysis goes on as if it were there, so it reports some of the walker's, and never
+    // none.
     const bool waits_agree = (found.waits & ~walked.waits) == 0 && (found.waits || raced) == (walked.waits != 0);
     EXPECT(found.stalls == walked.stalls && waits_agree && kernel->unchecked.length == 0,
-           "stalls %#" PRIx64 " and waits %#" PRIx64 ", where the walker has %#" PRIx64 " and %#" PRIx64 ", in\n%s", found.stalls,
-           found.waits, walked.stalls, walked.waits, comparison->listing);
+           "stalls %#" PRIx64 " and waits %#" PRIx64 ", where the walker has %#" PRIx64 " and %#" PRIx64 ", in\n%s",
+           found.stalls, found.waits, walked.stalls, walked.waits, comparison->listing);
     comparison->clean += walked.waits == 0;
     comparison->with_stalls += walked.stalls != 0;
     comparison->with_waits += walked.waits != 0;
@@ -117,7 +128,8 @@ static void agrees_with_walking_every_path(void) {
         read_kernels(comparison.listing, compare_verdicts, &comparison);
     }
     EXPECT(MIN(MIN(comparison.clean, comparison.with_stalls), comparison.with_waits) > PROGRAMS / 5,
-           "the programs are too alike: %zu without a missing wait, %zu with a short stall", comparison.clean, comparison.with_stalls);
+           "the programs are too alike: %zu without a missing wait, %zu with a short stall", comparison.clean,
+           comparison.with_stalls);
     checker_free(&comparison.checker);
     text_free(&generator.listing);
 }

@@ -32,7 +32,8 @@ static bool follows(const struct walk *walk, size_t earlier, bool was_write, siz
 }
 
 // How high the counter must still be at `now` if the access has not happened yet.
-static unsigned increments_behind(const struct walk *walk, size_t producer, bool was_write, unsigned counter, size_t now, bool sees_all) {
+static unsigned increments_behind(const struct walk *walk, size_t producer, bool was_write, unsigned counter,
+                                  size_t now, bool sees_all) {
     unsigned count = 0;
     for (size_t step = producer; step < now; step++) {
         const struct control control = walk->path[step]->control;
@@ -47,8 +48,10 @@ static bool has_completed(const struct walk *walk, size_t producer, bool was_wri
     for (size_t step = producer + 1; step <= now; step++) {
         const struct wait wait = wait_of(walk->path[step]);
         for (unsigned counter = 0; counter < COUNTER_COUNT; counter++) {
-            const unsigned count = increments_behind(walk, producer, was_write, counter, step, has_trait(walk->path[step], TRAIT_DEPBAR));
-            if ((wait.drained >> counter & 1 && count > 0) || (wait.counter == counter && count > wait.limit)) return true;
+            const unsigned count =
+                increments_behind(walk, producer, was_write, counter, step, has_trait(walk->path[step], TRAIT_DEPBAR));
+            if ((wait.drained >> counter & 1 && count > 0) || (wait.counter == counter && count > wait.limit))
+                return true;
         }
     }
     return false;
@@ -69,16 +72,22 @@ static void judge_pair(struct walk *walk, size_t earlier, unsigned first_index, 
     const struct access second = accesses_of(kernel, walk->path[later])[second_index];
     const bool was_write = first_index >= walk->path[earlier]->read_count;
     const bool is_write = second_index >= walk->path[later]->read_count;
-    if (!(was_write || is_write) || !access_overlaps(first, second.first, second.count) || never_both(walk, earlier, later)) return;
+    if (!(was_write || is_write) || !access_overlaps(first, second.first, second.count) ||
+        never_both(walk, earlier, later))
+        return;
     const uint64_t bit = UINT64_C(1) << (walk->path[later] - kernel->instructions.items);
     if (is_late(walk->path[earlier], first, was_write)) {
-        if (!(is_write && follows(walk, earlier, was_write, later)) && !has_completed(walk, earlier, was_write, later)) walk->verdict.waits |= bit;
+        if (!(is_write && follows(walk, earlier, was_write, later)) && !has_completed(walk, earlier, was_write, later))
+            walk->verdict.waits |= bit;
         return;
     }
     enum dependence dependence = was_write ? DEPENDENCE_WAW : DEPENDENCE_WAR;
-    const unsigned needed = isa_latencies[kernel->architecture->latencies].cycles[is_write ? dependence : DEPENDENCE_RAW][first.port][second.port % PORTS_PER_FILE];
+    const unsigned needed =
+        isa_latencies[kernel->architecture->latencies]
+            .cycles[is_write ? dependence : DEPENDENCE_RAW][first.port][second.port % PORTS_PER_FILE];
     for (unsigned reg = first.first; reg < first.first + first.count; reg++)
-        if (access_overlaps(second, reg, 1) && too_close(walk, earlier, later, reg, needed)) walk->verdict.stalls |= bit;
+        if (access_overlaps(second, reg, 1) && too_close(walk, earlier, later, reg, needed))
+            walk->verdict.stalls |= bit;
 }
 
 static void walk_from(struct walk *walk, uint32_t index, size_t length, uint32_t return_to) {
@@ -92,7 +101,8 @@ static void walk_from(struct walk *walk, uint32_t index, size_t length, uint32_t
     if (flow == FLOW_BRANCH) walk_from(walk, kernel_target(walk->kernel, index), length + 1, return_to);
     if (flow == FLOW_CALL) walk_from(walk, kernel_target(walk->kernel, index), length + 1, index + 1);
     if (flow == FLOW_RETURN) walk_from(walk, return_to, length + 1, 0);
-    if (flow == FLOW_NEXT || has_trait(instruction, TRAIT_CONDITIONAL)) walk_from(walk, index + 1, length + 1, return_to);
+    if (flow == FLOW_NEXT || has_trait(instruction, TRAIT_CONDITIONAL))
+        walk_from(walk, index + 1, length + 1, return_to);
     walk->visits[index][return_to]--;
 }
 

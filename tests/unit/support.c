@@ -49,7 +49,8 @@ static void note_findings(void *said, struct kernel *kernel) {
     struct checker checker = {0};
     check_kernel(&checker, kernel, UINT64_MAX);
     FOR_EACH (const struct finding, finding, checker.findings.list) {
-        const struct source_line *line = finding->comment ? finding->comment : &kernel->lines.items[finding->instruction];
+        const struct source_line *line =
+            finding->comment ? finding->comment : &kernel->lines.items[finding->instruction];
         text_format(said, "%u %s %s; fix: %s%s%s\n", line->number, finding->rule->name, text_string(&finding->message),
                     text_string(&finding->fix), finding->hint.length ? "; hint: " : "", text_string(&finding->hint));
     }
@@ -61,11 +62,16 @@ struct text check_listing(struct bytes listing, unsigned sm) {
     struct text said = {0};
     struct text message = {0};
     struct kernel kernel = {0};
-    const struct listing_request request = {.dialect_option = "--dialect", .target.sm = sm, .context = &said,
-        .on_listing = ignore_listing, .on_kernel = note_findings, .on_error = note_syntax_error};
+    const struct listing_request request = {.dialect_option = "--dialect",
+                                            .target.sm = sm,
+                                            .context = &said,
+                                            .on_listing = ignore_listing,
+                                            .on_kernel = note_findings,
+                                            .on_error = note_syntax_error};
     text_add(&said, "");
     enum listing_outcome outcome = read_listing(listing, &request, &kernel, &message);
-    if (outcome != LISTING_READ) text_format(&said, "%s %s\n", outcome == LISTING_UNCHECKABLE ? "unchecked" : "refused", text_string(&message));
+    if (outcome != LISTING_READ)
+        text_format(&said, "%s %s\n", outcome == LISTING_UNCHECKABLE ? "unchecked" : "refused", text_string(&message));
     kernel_free(&kernel);
     text_free(&message);
     return said;
@@ -79,8 +85,11 @@ static void fail_on_syntax_error(void *context, const struct syntax_error *error
 void read_kernels(const char *listing, void (*visit)(void *context, struct kernel *kernel), void *context) {
     struct text message = {0};
     struct kernel kernel = {0};
-    const struct listing_request request = {.dialect_option = "--dialect", .context = context, .on_listing = ignore_listing,
-        .on_kernel = visit, .on_error = fail_on_syntax_error};
+    const struct listing_request request = {.dialect_option = "--dialect",
+                                            .context = context,
+                                            .on_listing = ignore_listing,
+                                            .on_kernel = visit,
+                                            .on_error = fail_on_syntax_error};
     enum listing_outcome outcome = read_listing(bytes_of(listing), &request, &kernel, &message);
     EXPECT(outcome == LISTING_READ, "%s", text_string(&message));
     kernel_free(&kernel);

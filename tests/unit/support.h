@@ -7,17 +7,19 @@
 #include "checks/checker.h"
 #include "input/text/listing.h"
 
-#define TEST(function) {#function, function}
+#define TEST(function) \
+    { #function, function }
 
-extern const CU_TestInfo base_tests[], syntax_tests[], container_tests[], listing_tests[], dialect_tests[], path_tests[],
-    command_tests[];
+extern const CU_TestInfo base_tests[], syntax_tests[], container_tests[], listing_tests[], dialect_tests[],
+    path_tests[], command_tests[];
 
 // Like CU_ASSERT, and a failure shows the formatted values.
 #define EXPECT(condition, ...) expect_that((condition), __FILE__, __LINE__, __VA_ARGS__)
 bool expect_that(bool condition, const char *file, unsigned line, const char *format, ...) PRINTF_LIKE(4);
 #define EXPECT_TEXT(actual, expected) \
     EXPECT(strcmp((actual), (expected)) == 0, "got \"%s\", not \"%s\"", (actual), (expected))
-#define EXPECT_WITHIN(actual, part) EXPECT(strstr((actual), (part)) != NULL, "no \"%s\" in \"%.600s\"", (part), (actual))
+#define EXPECT_WITHIN(actual, part) \
+    EXPECT(strstr((actual), (part)) != NULL, "no \"%s\" in \"%.600s\"", (part), (actual))
 
 // A seeded generator: a number below `limit`.
 uint64_t random_below(uint64_t *state, uint64_t limit);
@@ -25,7 +27,8 @@ uint64_t random_below(uint64_t *state, uint64_t limit);
 struct text read_whole_file(const char *path);
 
 // Reads and checks a listing in this process. The result has a line for each thing said:
-//   LINE RULE MESSAGE; fix: FIX[; hint: HINT]      LINE:COLUMN syntax MESSAGE      unchecked REASON      refused MESSAGE
+//   LINE RULE MESSAGE; fix: FIX[; hint: HINT]      LINE:COLUMN syntax MESSAGE      unchecked REASON      refused
+//   MESSAGE
 struct text check_listing(struct bytes listing, unsigned sm);
 struct bytes bytes_of(const char *string);
 // Calls `visit` for each kernel. Anything wrong with the listing fails the test.

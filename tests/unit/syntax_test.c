@@ -20,11 +20,21 @@ static void decodes_known_words(void) {
         struct word word;
         const char *line;
     } cases[] = {
-        {90, {{0x00080000001c783b, 0x0002a40000000200}}, "[B------:R1:W2:-:S02] /*0000*/ LDSM.16.M88.4 R28, [R0+0x800] ; // reads R0; writes R28-R31"},
-        {90, {{0x0000001005027825, 0x001fca00078e0002}}, "[B0-----:R-:W-:Y:S05] /*0000*/ IMAD.WIDE.U32 R2, R5, 0x10, R2 ; // reads R5 R2 R3; writes R2 R3"},
-        {90, {{0x0000000420187df0, 0x000fe60008001818}}, "R24, R32, gdesc[UR4], R24, gsb0 ; // reads R32-R35 UR4-UR7 R24-R27; writes R24-R27"},
-        {90, {{0x0000001802007986, 0x000fe2000c101d04}}, "STG.E.128 desc[UR4][R2.64], R24 ; // reads UR4-UR5 R2-R3 R24-R27"},
-        {86, {{0x0000001802007986, 0x000fe2000c101d04}}, "STG.E.128 [R2.64], R24 ; // descriptor UR4; reads R2-R3 R24-R27 UR4-UR5"},
+        {90,
+         {{0x00080000001c783b, 0x0002a40000000200}},
+         "[B------:R1:W2:-:S02] /*0000*/ LDSM.16.M88.4 R28, [R0+0x800] ; // reads R0; writes R28-R31"},
+        {90,
+         {{0x0000001005027825, 0x001fca00078e0002}},
+         "[B0-----:R-:W-:Y:S05] /*0000*/ IMAD.WIDE.U32 R2, R5, 0x10, R2 ; // reads R5 R2 R3; writes R2 R3"},
+        {90,
+         {{0x0000000420187df0, 0x000fe60008001818}},
+         "R24, R32, gdesc[UR4], R24, gsb0 ; // reads R32-R35 UR4-UR7 R24-R27; writes R24-R27"},
+        {90,
+         {{0x0000001802007986, 0x000fe2000c101d04}},
+         "STG.E.128 desc[UR4][R2.64], R24 ; // reads UR4-UR5 R2-R3 R24-R27"},
+        {86,
+         {{0x0000001802007986, 0x000fe2000c101d04}},
+         "STG.E.128 [R2.64], R24 ; // descriptor UR4; reads R2-R3 R24-R27 UR4-UR5"},
         {75, {{0x0000000400077310, 0x000e240000300800}}, "F2F.F16.F64 R7, R4 ; // reads R4-R5; writes R7"},
     };
     struct kernel kernel = {0};
@@ -53,7 +63,8 @@ static void randomise_piece(struct word *word, const struct isa_piece *piece, ui
 static struct word random_word(unsigned opcode, const struct isa_form *form, uint64_t *seed) {
     struct word word = {{opcode % 4096 | random_below(seed, 16) << 12, (uint64_t)(opcode >> 12) << (91 - 64)}};
     for (unsigned i = form->piece_count; i-- > 0;) randomise_piece(&word, form_piece(form, i), seed);
-    for (int half = 0; half < 2; half++) word.half[half] = (word.half[half] & ~form->mask.half[half]) | form->match.half[half];
+    for (int half = 0; half < 2; half++)
+        word.half[half] = (word.half[half] & ~form->mask.half[half]) | form->match.half[half];
     const uint64_t control = random_below(seed, UINT64_MAX);
     return word_with_control(word, control_of_word((struct word){{0, control}}));
 }
@@ -65,7 +76,9 @@ static unsigned add_samples(struct kernel *kernel, unsigned opcode, unsigned for
         const struct word word = random_word(opcode, &isa_forms[form], seed);
         struct instruction instruction;
         struct access accesses[MOST_ACCESSES];
-        if (!decode_instruction(kernel->architecture, word, &instruction) || !list_accesses(kernel->architecture, &instruction, accesses)) continue;
+        if (!decode_instruction(kernel->architecture, word, &instruction) ||
+            !list_accesses(kernel->architecture, &instruction, accesses))
+            continue;
         kernel_add(kernel, word, (uint32_t)kernel->instructions.count * INSTRUCTION_BYTES);
         added++;
     }
@@ -78,9 +91,11 @@ static void expect_same_accesses(const struct kernel *original, const struct ker
         const struct instruction *a = &original->instructions.items[i];
         const struct instruction *b = &kernel->instructions.items[i];
         if (word_opcode(a->word) != word_opcode(b->word) && strchr(mnemonic_of(a), '2') == mnemonic_of(a) + 1) continue;
-        EXPECT(a->behaviour == b->behaviour && a->read_count == b->read_count && a->access_count == b->access_count &&
-               memcmp(accesses_of(original, a), accesses_of(kernel, b), a->access_count * sizeof(struct access)) == 0,
-               "sm_%u: %s (opcode %#x, then %#x) came back with other registers", kernel->target.sm, mnemonic_of(a), word_opcode(a->word), word_opcode(b->word));
+        EXPECT(
+            a->behaviour == b->behaviour && a->read_count == b->read_count && a->access_count == b->access_count &&
+                memcmp(accesses_of(original, a), accesses_of(kernel, b), a->access_count * sizeof(struct access)) == 0,
+            "sm_%u: %s (opcode %#x, then %#x) came back with other registers", kernel->target.sm, mnemonic_of(a),
+            word_opcode(a->word), word_opcode(b->word));
     }
 }
 
@@ -92,7 +107,8 @@ static void expect_same_kernel(void *original, struct kernel *kernel) {
     for (size_t differences = 0; *expected && *actual && differences < 3;) {
         const int lengths[] = {(int)strcspn(expected, "\n"), (int)strcspn(actual, "\n")};
         const bool same = lengths[0] == lengths[1] && strncmp(expected, actual, (size_t)lengths[0]) == 0;
-        differences += !EXPECT(same, "sm_%u: %.*s came back as %.*s", kernel->target.sm, lengths[0], expected, lengths[1], actual);
+        differences +=
+            !EXPECT(same, "sm_%u: %.*s came back as %.*s", kernel->target.sm, lengths[0], expected, lengths[1], actual);
         expected += lengths[0] + 1;
         actual += lengths[1] + 1;
     }
@@ -105,12 +121,15 @@ static void expect_same_kernel(void *original, struct kernel *kernel) {
 static void every_form_survives_dump_and_parse(void) {
     uint64_t seed = 1;
     struct kernel kernel = {0};
-    for (const struct isa_architecture *architecture = isa_architectures; architecture < isa_architectures + isa_architecture_count; architecture++) {
+    for (const struct isa_architecture *architecture = isa_architectures;
+         architecture < isa_architectures + isa_architecture_count; architecture++) {
         kernel_start(&kernel, "k");
         kernel_set_target(&kernel, (struct target){architecture->sm, 0});
         for (unsigned opcode = 0; opcode < ISA_OPCODES; opcode++)
-            for (const struct isa_decoding *decoding = &isa_decodings[isa_decoders[architecture->decoder][opcode]]; decoding->form; decoding++)
-                EXPECT(add_samples(&kernel, opcode, decoding->form, &seed) > 0, "sm_%u: no word decodes as form %u of opcode %#x", architecture->sm, decoding->form, opcode);
+            for (const struct isa_decoding *decoding = &isa_decodings[isa_decoders[architecture->decoder][opcode]];
+                 decoding->form; decoding++)
+                EXPECT(add_samples(&kernel, opcode, decoding->form, &seed) > 0,
+                       "sm_%u: no word decodes as form %u of opcode %#x", architecture->sm, decoding->form, opcode);
         struct text first = dump_of(&kernel, false);
         read_kernels(first.chars, expect_same_kernel, &kernel);
         text_free(&first);
@@ -135,7 +154,8 @@ static void random_words_never_break_the_checker(void) {
         check_kernel(&checker, &kernel, UINT64_MAX);
         analysed += checker.hazards.list.count > 0;
         FOR_EACH (const struct finding, finding, checker.findings.list)
-            EXPECT(finding->instruction < kernel.instructions.count && finding->fix.length > 0, "%s names no edit", finding->message.chars);
+            EXPECT(finding->instruction < kernel.instructions.count && finding->fix.length > 0, "%s names no edit",
+                   finding->message.chars);
     }
     CU_ASSERT(analysed > 100);
     checker_free(&checker);

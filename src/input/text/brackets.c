@@ -1,4 +1,5 @@
-// CuAssembler and cubit: [B0-----:R-:W1:Y:S04]. CuAssembler's Y means that bit 109 is clear, and cubit's that it is set.
+// CuAssembler and cubit: [B0-----:R-:W1:Y:S04]. CuAssembler's Y means that bit 109 is clear, and cubit's that it is
+// set.
 #include <ctype.h>
 
 #include "input/text/dialect.h"

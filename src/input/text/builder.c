@@ -4,7 +4,8 @@
 #include <string.h>
 
 struct syntax_error place_of(const struct builder *builder, const char *at) {
-    return (struct syntax_error){builder->line.number, (unsigned)(at - builder->line.code.chars) + 1, builder->line.source, NULL};
+    return (struct syntax_error){builder->line.number, (unsigned)(at - builder->line.code.chars) + 1,
+                                 builder->line.source, NULL};
 }
 
 void report_syntax_error(struct builder *builder, struct syntax_error place, const char *format, ...) {
@@ -28,7 +29,8 @@ char *keep_string(struct builder *builder, const char *start, size_t length) {
 
 void add_label(struct builder *builder, struct slice name) {
     uint32_t next = builder->open ? (uint32_t)builder->kernel->instructions.count : 0;
-    PUSH(builder->labels, (struct label){keep_string(builder, name.start, name.length), next, place_of(builder, name.start)});
+    PUSH(builder->labels,
+         (struct label){keep_string(builder, name.start, name.length), next, place_of(builder, name.start)});
 }
 
 void add_reference(struct builder *builder, bool indirect, struct slice name, int64_t address, const char *at) {
@@ -47,7 +49,8 @@ struct instruction *add_instruction(struct builder *builder, struct word word) {
     }
     builder->stale |= line->address >= 0 && line->address != builder->base + offset;
     const bool shows_control = builder->dialect->notation != NOTATION_WORDS;
-    PUSH(kernel->lines, (struct source_line){line->number, (uint32_t)line->source.length, line->source.start, shows_control});
+    PUSH(kernel->lines,
+         (struct source_line){line->number, (uint32_t)line->source.length, line->source.start, shows_control});
     kernel_add(kernel, word, (uint32_t)(line->address >= 0 ? line->address : builder->base + offset));
     return &LAST(kernel->instructions);
 }
@@ -66,7 +69,8 @@ static void sort_labels(struct builder *builder) {
     for (size_t i = 1; i < builder->labels.count; i++) {
         const struct label *label = &builder->labels.items[i];
         if (compare_label_names(label - 1, label) == 0 && label[-1].instruction != label->instruction)
-            report_syntax_error(builder, label->place, "the label '%.80s' is already defined on line %u", label->name, label[-1].place.line);
+            report_syntax_error(builder, label->place, "the label '%.80s' is already defined on line %u", label->name,
+                                label[-1].place.line);
     }
 }
 
@@ -75,22 +79,29 @@ static void refuse_label(struct builder *builder, const struct reference *refere
     for (size_t i = 0; builder->errors < MOST_SYNTAX_ERRORS && i < builder->labels.count; i++)
         suggest(&suggestion, reference->name, builder->labels.items[i].name);
     report_syntax_error(builder, reference->place, "there is no label '%.80s' in this kernel%s%s%s", reference->name,
-                        suggestion.best ? "; did you mean '" : "", suggestion.best ? suggestion.best : "", suggestion.best ? "'?" : "");
+                        suggestion.best ? "; did you mean '" : "", suggestion.best ? suggestion.best : "",
+                        suggestion.best ? "'?" : "");
 }
 
-// Gives the target in bytes from the first instruction. An assembler goes by the real position, whatever the comments say.
+// Gives the target in bytes from the first instruction. An assembler goes by the real position, whatever the comments
+// say.
 static bool locate(struct builder *builder, const struct reference *reference, int64_t *offset) {
     struct kernel *kernel = builder->kernel;
-    const bool assembled = builder->dialect->notation == NOTATION_BRACKETS || builder->dialect->notation == NOTATION_COLONS;
+    const bool assembled =
+        builder->dialect->notation == NOTATION_BRACKETS || builder->dialect->notation == NOTATION_COLONS;
     *offset = (int64_t)((uint64_t)reference->address - (uint64_t)(builder->stale ? 0 : builder->base));
     const enum flow flow = behaviour_of(&kernel->instructions.items[reference->from])->flow;
     if (!reference->name) {
         if (builder->stale && !assembled && flow != FLOW_RETURN)
-            kernel_give_up(kernel, "lines were added or removed, so the address that line %u branches to is in doubt; use a label", reference->place.line);
+            kernel_give_up(
+                kernel, "lines were added or removed, so the address that line %u branches to is in doubt; use a label",
+                reference->place.line);
         return true;
     }
     const struct label key = {.name = reference->name};
-    const struct label *label = builder->labels.count ? bsearch(&key, builder->labels.items, builder->labels.count, sizeof key, compare_label_names) : NULL;
+    const struct label *label = builder->labels.count ? bsearch(&key, builder->labels.items, builder->labels.count,
+                                                                sizeof key, compare_label_names)
+                                                      : NULL;
     *offset = label ? (int64_t)label->instruction * INSTRUCTION_BYTES : 0;
     if (label || flow == FLOW_RETURN || strcmp(reference->name, kernel->name) == 0) return true;
     if (flow == FLOW_CALL && !starts_with(reference->name, ".L"))
@@ -105,18 +116,22 @@ static void resolve(struct builder *builder, const struct reference *reference) 
     int64_t offset = 0;
     if (!locate(builder, reference, &offset)) return;
     if (reference->indirect) {
-        bool inside = offset >= 0 && offset % INSTRUCTION_BYTES == 0 && (uint64_t)offset / INSTRUCTION_BYTES < kernel->instructions.count;
-        PUSH(kernel->jumps, (struct jump){reference->from, inside ? (uint32_t)(offset / INSTRUCTION_BYTES) : NO_INSTRUCTION});
+        bool inside = offset >= 0 && offset % INSTRUCTION_BYTES == 0 &&
+                      (uint64_t)offset / INSTRUCTION_BYTES < kernel->instructions.count;
+        PUSH(kernel->jumps,
+             (struct jump){reference->from, inside ? (uint32_t)(offset / INSTRUCTION_BYTES) : NO_INSTRUCTION});
         return;
     }
     struct instruction *instruction = &kernel->instructions.items[reference->from];
     const struct isa_piece *piece = find_piece(instruction, PIECE_TARGET);
     const int64_t distance = (int64_t)((uint64_t)offset - ((uint64_t)reference->from + 1) * INSTRUCTION_BYTES);
     if (!piece) return;
-    if (builder->dialect->notation != NOTATION_WORDS) word_scatter(&instruction->word, &piece->bits, (uint64_t)(distance >> piece->shift));
+    if (builder->dialect->notation != NOTATION_WORDS)
+        word_scatter(&instruction->word, &piece->bits, (uint64_t)(distance >> piece->shift));
     if (piece_value(piece, instruction->word) == distance || behaviour_of(instruction)->flow == FLOW_RETURN) return;
     if (builder->dialect->notation == NOTATION_WORDS)
-        kernel_doubt(kernel, "the target on line %u and its hex words disagree; only the words were checked", reference->place.line);
+        kernel_doubt(kernel, "the target on line %u and its hex words disagree; only the words were checked",
+                     reference->place.line);
     else
         report_syntax_error(builder, reference->place, "the instruction cannot reach this address");
 }
@@ -125,7 +140,8 @@ void resolve_references(struct builder *builder) {
     struct kernel *kernel = builder->kernel;
     sort_labels(builder);
     FOR_EACH (const struct reference, reference, builder->references) resolve(builder, reference);
-    for (uint32_t i = 0; builder->stale && i < kernel->instructions.count; i++) kernel->instructions.items[i].address = i * INSTRUCTION_BYTES;
+    for (uint32_t i = 0; builder->stale && i < kernel->instructions.count; i++)
+        kernel->instructions.items[i].address = i * INSTRUCTION_BYTES;
     kernel_finish(kernel);
 }
 

@@ -18,8 +18,10 @@ static struct unit unit_of(struct bytes bytes) {
     const uint8_t *data = bytes.data;
     if (bytes.size < 4) return (struct unit){1, false};
     if (data[0] && data[2] == 0 && data[3] == 0 && (data[1] == 0 || data[1] == 0xfe)) return (struct unit){4, false};
-    if ((data[0] == 0xff && data[1] == 0xfe) || (data[0] && !data[1] && data[2] && !data[3])) return (struct unit){2, false};
-    if ((data[0] == 0xfe && data[1] == 0xff) || (!data[0] && data[1] && !data[2] && data[3])) return (struct unit){2, true};
+    if ((data[0] == 0xff && data[1] == 0xfe) || (data[0] && !data[1] && data[2] && !data[3]))
+        return (struct unit){2, false};
+    if ((data[0] == 0xfe && data[1] == 0xff) || (!data[0] && data[1] && !data[2] && data[3]))
+        return (struct unit){2, true};
     return (struct unit){1, false};
 }
 
@@ -45,7 +47,8 @@ static void add_utf8(struct text *text, uint32_t code) {
 static void widen(struct bytes bytes, struct unit unit, struct text *text) {
     for (size_t at = 0; at + unit.size <= bytes.size; at += unit.size) {
         uint32_t code = code_at(bytes, unit, at);
-        if (unit.size == 2 && code >> 10 == 0x36 && at + 4 <= bytes.size && code_at(bytes, unit, at + 2) >> 10 == 0x37) {
+        if (unit.size == 2 && code >> 10 == 0x36 && at + 4 <= bytes.size &&
+            code_at(bytes, unit, at + 2) >> 10 == 0x37) {
             at += 2;
             code = 0x10000 + ((code & 0x3ff) << 10 | (code_at(bytes, unit, at) & 0x3ff));
         }

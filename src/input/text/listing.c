@@ -11,20 +11,33 @@
 #include "input/text/recognise.h"
 #include "input/text/statement.h"
 
-#define ARCHITECTURE \
-    "(?i)\\A\\h*(?:\\.target\\h+|code for\\h+|arch\\h*=\\h*|(?://|#|;|/\\*)\\h*arch\\h*:\\h*|\\.headerflags\\b.*?\\bEF_CUDA_)(sm_?\\d+[af]?)\\b"
+#define ARCHITECTURE                    \
+    "(?i)\\A\\h*(?:\\.target\\h+|code " \
+    "for\\h+|arch\\h*=\\h*|(?://|#|;|/\\*)\\h*arch\\h*:\\h*|\\.headerflags\\b.*?\\bEF_CUDA_)(sm_?\\d+[af]?)\\b"
 #define ELF_FLAGS "\\A\\h*\\.__elf_flags\\h+(\\w+)"
-#define KERNEL_START \
-    "(?i)\\A\\h*(?:\\.section\\h+\"?\\.text\\.([^\\h,\"]+)|(?:Function\\h*:\\h*|\\.entry\\h+|#\\h*Kernel\\h*:\\h*)(\\S.*?)\\h*(?://.*)?\\z)"
+#define KERNEL_START                                                                                                 \
+    "(?i)\\A\\h*(?:\\.section\\h+\"?\\.text\\.([^\\h,\"]+)|(?:Function\\h*:\\h*|\\.entry\\h+|#\\h*Kernel\\h*:\\h*)(" \
+    "\\S.*?)\\h*(?://.*)?\\z)"
 #define KERNEL_END "(?i)\\A\\h*(?:\\.endentry\\b|\\.{5,}\\h*\\z|```|~~~|(\\.section\\b|Fatbin \\w+ code))"
 #define DATA "(?i)\\A\\.(?:byte|short|[dq]?word|long|quad|zero|space|fill|inst|include|incbin|macro|rept|irp|if\\w*)\\b"
-#define CHATTER                                                                                         \
-    "\\A\\h*(?:(?:\\([\\w.-]+\\)\\h*)?(?:\\S+@\\S+.*?[$#%]|\\[.*\\][$#]|[$%>]|\xe2\x9d\xaf|PS\\h.*?>)(?:\\h|\\z)|" \
-    "[A-Z]:\\\\.*>|=+\\h*\\z|member\\h.*:|(?:code version|host|compile_size|producer|identifier)\\h*=|compressed|has debug info)"
+#define CHATTER                                                                                                        \
+    "\\A\\h*(?:(?:\\([\\w.-]+\\)\\h*)?(?:\\S+@\\S+.*?[$#%]|\\[.*\\][$#]|[$%>]|\xe2\x9d\xaf|PS\\h.*?>)(?:\\h|\\z)|"     \
+    "[A-Z]:\\\\.*>|=+\\h*\\z|member\\h.*:|(?:code version|host|compile_size|producer|identifier)\\h*=|compressed|has " \
+    "debug info)"
 #define SUPPRESSION "(?i)\\bwarplint:\\h*ignore(-kernel)?\\b\\h*((?:[\\w-]+(?:\\h*,\\h*)?)*+)"
 #define LABEL "\\A[A-Za-z_.$][\\w.$]*+\\h*:(?![-\\d]:)"
 
-enum pattern_name { ARCHITECTURE_LINE, ELF_FLAGS_LINE, START_LINE, END_LINE, DATA_LINE, CHATTER_LINE, SUPPRESSION_REMARK, LABEL_START, PATTERNS };
+enum pattern_name {
+    ARCHITECTURE_LINE,
+    ELF_FLAGS_LINE,
+    START_LINE,
+    END_LINE,
+    DATA_LINE,
+    CHATTER_LINE,
+    SUPPRESSION_REMARK,
+    LABEL_START,
+    PATTERNS
+};
 
 enum { LONGEST_QUOTED_LINE = 200, ELF_FLAGS_NEW_LAYOUT = 1 << 24 };
 
@@ -77,7 +90,8 @@ static void end_kernel(struct listing *listing) {
     }
     resolve_references(builder);
     FOR_EACH (struct name *const, name, listing->names.list)
-        if ((*name)->reg >= 0) PUSH(kernel->register_names, (struct register_name){(uint16_t)(*name)->reg, (*name)->name});
+        if ((*name)->reg >= 0)
+            PUSH(kernel->register_names, (struct register_name){(uint16_t)(*name)->reg, (*name)->name});
     if (!listing->line_without_target) builder->request->on_kernel(builder->request->context, kernel);
     text_truncate(&listing->name, 0);
     start_kernel(listing);
@@ -133,8 +147,10 @@ static void read_suppressions(struct listing *listing, struct slice remarks, boo
         const size_t length = MIN(strcspn(name, ", \t"), (size_t)(slice_end(list) - name));
         const uint32_t instruction = builder->open ? (uint32_t)builder->kernel->instructions.count : 0;
         PUSH(builder->kernel->suppressions,
-             (struct suppression){keep_string(builder, name, length), whole ? NO_INSTRUCTION : instruction,
-                                  {line->number, (uint32_t)line->source.length, line->source.start, true}, false});
+             (struct suppression){keep_string(builder, name, length),
+                                  whole ? NO_INSTRUCTION : instruction,
+                                  {line->number, (uint32_t)line->source.length, line->source.start, true},
+                                  false});
         name += length + strspn(name + length, ", \t");
     } while (name < slice_end(list));
 }
@@ -144,15 +160,18 @@ static struct slice take_labels(struct listing *listing, struct slice code) {
     while (code.length > 0 && !starts_with_control(&listing->statements, code) && pattern_find(label, code)) {
         const struct slice found = pattern_group(label, 0);
         add_label(&listing->builder, slice_trimmed((struct slice){found.start, found.length - 1}));
-        if (listing->name.length == 0 && starts_with(found.start, ".text.")) fail(&listing->name, "%s", LAST(listing->builder.labels).name + strlen(".text."));
+        if (listing->name.length == 0 && starts_with(found.start, ".text."))
+            fail(&listing->name, "%s", LAST(listing->builder.labels).name + strlen(".text."));
         code = slice_trimmed(slice_from(code, slice_end(found)));
     }
     return code;
 }
 
 static bool starts_statement(struct listing *listing, struct slice code) {
-    if (listing->builder.line.half_count > 0 && listing->builder.dialect->notation == NOTATION_WORDS && code.length > 0) return code.start[0] != '.';
-    return code.length > 0 && (starts_with_control(&listing->statements, code) || starts_with_mnemonic(code.start, code.length));
+    if (listing->builder.line.half_count > 0 && listing->builder.dialect->notation == NOTATION_WORDS && code.length > 0)
+        return code.start[0] != '.';
+    return code.length > 0 &&
+           (starts_with_control(&listing->statements, code) || starts_with_mnemonic(code.start, code.length));
 }
 
 static void read_statements(struct listing *listing, struct slice code) {
@@ -167,7 +186,8 @@ static void read_statements(struct listing *listing, struct slice code) {
     const char *semicolon = memchr(code.start, ';', code.length);
     if (semicolon) read_suppressions(listing, slice_from(code, semicolon + 1), true);
     do code = read_statement(&listing->statements, code);
-    while (starts_statement(listing, code) && (memchr(code.start, ';', code.length) || !isalpha((unsigned char)code.start[0])));
+    while (starts_statement(listing, code) &&
+           (memchr(code.start, ';', code.length) || !isalpha((unsigned char)code.start[0])));
 }
 
 static void read_other_line(struct listing *listing, struct slice code) {
@@ -181,8 +201,10 @@ static void read_other_line(struct listing *listing, struct slice code) {
     } else if (pattern_find(&listing->patterns[DATA_LINE], code)) {
         open_kernel(listing);
         builder->kernel->lacks_lines = true;
-        kernel_give_up(builder->kernel, "line %u puts data or generated text among the instructions", builder->line.number);
-    } else if (!(code.start[0] == '.' && (isalpha((unsigned char)code.start[1]) || code.start[1] == '_')) && !line_matches(listing, CHATTER_LINE)) {
+        kernel_give_up(builder->kernel, "line %u puts data or generated text among the instructions",
+                       builder->line.number);
+    } else if (!(code.start[0] == '.' && (isalpha((unsigned char)code.start[1]) || code.start[1] == '_')) &&
+               !line_matches(listing, CHATTER_LINE)) {
         // A tool's listing may have any messages before its code.
         if (builder->open || builder->dialect->notation != NOTATION_WORDS) read_statements(listing, code);
     }
@@ -195,7 +217,8 @@ static void read_line(struct listing *listing) {
     if (complete_statement(&listing->statements)) return;
     struct slice code = slice_trimmed((struct slice){line->code.chars, line->code.length});
     bool is_code = listing->names.block == NAMES_NONE && starts_statement(listing, code);
-    if (is_code && listing->in_data) listing->in_data = line->half_count == 0 && !starts_with_control(&listing->statements, code);
+    if (is_code && listing->in_data)
+        listing->in_data = line->half_count == 0 && !starts_with_control(&listing->statements, code);
     if (!is_code && (code.length + remarks.length == 0 || read_heading(listing))) code.length = 0;
     if (listing->in_data) return;
     if (!is_code && listing->names.block == NAMES_NONE && !line_matches(listing, CHATTER_LINE)) {
@@ -222,14 +245,17 @@ static void read_lines(struct listing *listing, struct slice text) {
     split_next_line(&builder->line, (struct slice){"", 0});
     builder->line.source.start = NULL;
     complete_statement(&listing->statements);
-    if (builder->line.in_comment && !listing->line_without_target) report_syntax_error(builder, comment_start, "a comment that starts on this line is never closed");
+    if (builder->line.in_comment && !listing->line_without_target)
+        report_syntax_error(builder, comment_start, "a comment that starts on this line is never closed");
     end_kernel(listing);
 }
 
-static enum listing_outcome read_recognised(struct slice text, const struct listing_request *request, struct recognition *recognition,
-                                            struct kernel *kernel, struct text *message) {
+static enum listing_outcome read_recognised(struct slice text, const struct listing_request *request,
+                                            struct recognition *recognition, struct kernel *kernel,
+                                            struct text *message) {
     struct listing *listing = allocate_zeroed(1, sizeof *listing);
-    static const char *const sources[PATTERNS] = {ARCHITECTURE, ELF_FLAGS, KERNEL_START, KERNEL_END, DATA, CHATTER, SUPPRESSION, LABEL};
+    static const char *const sources[PATTERNS] = {ARCHITECTURE, ELF_FLAGS, KERNEL_START, KERNEL_END,
+                                                  DATA,         CHATTER,   SUPPRESSION,  LABEL};
     for (size_t i = 0; i < PATTERNS; i++) listing->patterns[i].source = sources[i];
     listing->builder.request = request;
     listing->builder.dialect = recognition->dialect;
@@ -241,7 +267,8 @@ static enum listing_outcome read_recognised(struct slice text, const struct list
 
     const unsigned stopped = listing->line_without_target;
     if (listing->builder.lacks_descriptor)
-        text_format(&recognition->reason, "%sthe text omits the descriptor registers of global accesses, so those were not checked",
+        text_format(&recognition->reason,
+                    "%sthe text omits the descriptor registers of global accesses, so those were not checked",
                     recognition->reason.length > 0 ? "; " : "");
     if (!stopped) request->on_listing(request->context, recognition->dialect->name, text_string(&recognition->reason));
     for (size_t i = 0; i < PATTERNS; i++) pattern_free(&listing->patterns[i]);
@@ -255,19 +282,25 @@ static enum listing_outcome read_recognised(struct slice text, const struct list
         fail(message, "it is Maxwell or Pascal code, whose 64-bit instructions warplint does not read");
         return LISTING_UNCHECKABLE;
     }
-    fail(message, "nothing before line %u says which architecture this is; give one with --arch, or in a comment such as '// arch: sm_86'", stopped);
+    fail(message,
+         "nothing before line %u says which architecture this is; give one with --arch, or in a comment such as '// "
+         "arch: sm_86'",
+         stopped);
     return LISTING_REFUSED;
 }
 
-enum listing_outcome read_listing(struct bytes bytes, const struct listing_request *request, struct kernel *kernel, struct text *message) {
+enum listing_outcome read_listing(struct bytes bytes, const struct listing_request *request, struct kernel *kernel,
+                                  struct text *message) {
     struct text text = {0};
     struct recognition recognition = {0};
     enum listing_outcome outcome = LISTING_FOREIGN;
     if (decode_text(bytes, &text))
         outcome = recognise(&text, request, &recognition, message);
     else
-        fail(message, "it is not a cubin, a fatbin, an ELF file, an archive or text; --scan searches any file for GPU code");
-    if (outcome == LISTING_READ) outcome = read_recognised((struct slice){text.chars, text.length}, request, &recognition, kernel, message);
+        fail(message,
+             "it is not a cubin, a fatbin, an ELF file, an archive or text; --scan searches any file for GPU code");
+    if (outcome == LISTING_READ)
+        outcome = read_recognised((struct slice){text.chars, text.length}, request, &recognition, kernel, message);
     text_free(&recognition.reason);
     text_free(&text);
     return outcome;

@@ -7,7 +7,13 @@
 #include <string.h>
 #include <strings.h>
 
-enum { FIRST_PARAMETER = 0x160, LONGEST_NAME = 127, MOST_NUMBERS = 256, MOST_NAMES = 1 << 16, LARGEST_PARAMETER = 1 << 15 };
+enum {
+    FIRST_PARAMETER = 0x160,
+    LONGEST_NAME = 127,
+    MOST_NUMBERS = 256,
+    MOST_NAMES = 1 << 16,
+    LARGEST_PARAMETER = 1 << 15
+};
 
 struct numbers {
     unsigned items[MOST_NUMBERS];
@@ -49,7 +55,8 @@ static const char *find(const struct names *names, const char *text, size_t leng
 
 const char *resolve_name(void *names, const char *name, size_t *length) {
     size_t digits = name[*length] == '[' ? strspn(name + *length + 1, "0123456789") : 0;
-    const char *element = digits > 0 && name[*length + 1 + digits] == ']' ? find(names, name, *length + digits + 2) : NULL;
+    const char *element =
+        digits > 0 && name[*length + 1 + digits] == ']' ? find(names, name, *length + digits + 2) : NULL;
     if (element) *length += digits + 2;
     return element ? element : find(names, name, *length);
 }
@@ -68,7 +75,9 @@ static bool read_numbers(char **at, struct numbers *numbers) {
 }
 
 static bool name_register(struct allocation *allocation, const char *name) {
-    if (allocation->used == allocation->registers.count || allocation->registers.items[allocation->used] >= FIRST_UR - 1) return false;
+    if (allocation->used == allocation->registers.count ||
+        allocation->registers.items[allocation->used] >= FIRST_UR - 1)
+        return false;
     const unsigned reg = allocation->registers.items[allocation->used];
     char meaning[16];
     snprintf(meaning, sizeof meaning, "R%u", reg);
@@ -117,7 +126,8 @@ static bool read_parameter(struct names *names, const char *name, unsigned size)
     for (unsigned offset = 0; defined && offset < size; offset += 4) {
         fail(&element, "%s[%u]", name, offset / 4);
         fail(&meaning, "c[0x0][%#x]", FIRST_PARAMETER + names->parameter_bytes + offset);
-        defined = define(names, element.chars, meaning.chars, -1) && (offset > 0 || define(names, name, meaning.chars, -1));
+        defined =
+            define(names, element.chars, meaning.chars, -1) && (offset > 0 || define(names, name, meaning.chars, -1));
     }
     names->parameter_bytes += size;
     text_free(&element);
@@ -132,7 +142,8 @@ static bool read_definition(struct names *names, char *line) {
     if (names->block == NAMES_CONSTANTS) return define(names, name, line, -1);
     const unsigned long size = strtoul(line, &line, 0);
     if (*line) return false;
-    if (names->block == NAMES_PARAMETERS) return size <= LARGEST_PARAMETER && read_parameter(names, name, (unsigned)size);
+    if (names->block == NAMES_PARAMETERS)
+        return size <= LARGEST_PARAMETER && read_parameter(names, name, (unsigned)size);
     char offset[16];
     snprintf(offset, sizeof offset, "0x%x", names->shared_bytes);
     names->shared_bytes += (unsigned)size;
@@ -161,8 +172,9 @@ bool read_name_line(struct names *names, struct slice line, struct text *error) 
         if (!isspace((unsigned char)line.start[i])) text_add_char(&packed, line.start[i]);
     bool taken = read_tag(names, packed.chars);
     if (!taken && names->block != NAMES_NONE && !read_definition(names, packed.chars))
-        fail(error, names->block == NAMES_REGISTERS ? "expected registers and at most as many names, such as '0-3 : a, b, c<0-1>'"
-                                                    : "expected a name and its size or value, such as 'input, 8'");
+        fail(error, names->block == NAMES_REGISTERS
+                        ? "expected registers and at most as many names, such as '0-3 : a, b, c<0-1>'"
+                        : "expected a name and its size or value, such as 'input, 8'");
     text_free(&packed);
     return taken || names->block != NAMES_NONE;
 }

@@ -3,8 +3,9 @@
 #define BRACKETS                                                                                \
     "\\[\\h*(?:([-R0-3]{3,4})\\h*:\\h*)?B\\h*([-\\d]{1,8})\\h*:\\h*R\\h*([-\\d])\\h*:\\h*W\\h*" \
     "([-\\d])\\h*:\\h*([-Y])\\h*:\\h*S\\h*(\\d{1,3})\\h*\\]"
-#define COLONS "(--?|[\\da-f]{1,3})\\h*:\\h*([-\\d])\\h*:\\h*([-\\d])\\h*:\\h*([-Y])\\h*:\\h*(-|[\\da-f]{1,2})(?![\\w:])"
-#define ANNOTATION                                                                      \
+#define COLONS \
+    "(--?|[\\da-f]{1,3})\\h*:\\h*([-\\d])\\h*:\\h*([-\\d])\\h*:\\h*([-Y])\\h*:\\h*(-|[\\da-f]{1,2})(?![\\w:])"
+#define ANNOTATION                                                                         \
     "&req=\\{([\\d,\\h]*)\\}|&rd=(?:0x)?([\\da-f]{1,2})\\b|&wr=(?:0x)?([\\da-f]{1,2})\\b|" \
     "\\?(?|trans(\\d{1,2})|WAIT(\\d{1,2})(_END_GROUP)|()(?:OFF_DECK_)?(DRAIN))\\b|\\?(?:BATCH|BARRIER|PM)\\w*"
 // What may stand before an instruction's control field: labels, and comments such as its address.
@@ -17,13 +18,20 @@ static const struct {
     const char *line;
     const char *example;
 } notations[NOTATION_COUNT] = {
-    [NOTATION_NONE] = {"", {0},
-                       "\\b(?:MOV|S2R|IMAD|IADD3|FFMA|FADD|FMUL|LD[CGS]|ST[GS]|[FI]SETP|LOP3|HMMA|XMAD)\\b[.\\w]*+\\h++(?:U?[RP][\\dZT]|\\[|desc)", ""},
-    [NOTATION_BRACKETS] = {"(?i)\\A" BRACKETS, {2, 3, 4, 5, 6, 1},
-                           "(?i)(?:" LEAD "|;\\h*)\\[\\h*(?:[-R\\d]{3,4}\\h*:\\h*)?B[-\\d\\h]*+:\\h*R", "[B0-----:R-:W1:Y:S04]"},
+    [NOTATION_NONE] = {"",
+                       {0},
+                       "\\b(?:MOV|S2R|IMAD|IADD3|FFMA|FADD|FMUL|LD[CGS]|ST[GS]|[FI]SETP|LOP3|HMMA|XMAD)\\b[.\\w]*+\\h++"
+                       "(?:U?[RP][\\dZT]|\\[|desc)",
+                       ""},
+    [NOTATION_BRACKETS] = {"(?i)\\A" BRACKETS,
+                           {2, 3, 4, 5, 6, 1},
+                           "(?i)(?:" LEAD "|;\\h*)\\[\\h*(?:[-R\\d]{3,4}\\h*:\\h*)?B[-\\d\\h]*+:\\h*R",
+                           "[B0-----:R-:W1:Y:S04]"},
     [NOTATION_COLONS] = {"(?i)\\A" COLONS, {1, 2, 3, 4, 5, 0}, "(?i)" LEAD COLONS "\\h*[@a-z]", "01:-:2:Y:4"},
-    [NOTATION_ANNOTATIONS] = {"(?i)\\A(?:(?:" ANNOTATION ")\\h*)++\\z", {1, 2, 3, 5, 4, 0},
-                              "(?i)\\h\\?(?:trans\\d|WAIT\\d+_END_GROUP)", "&req={0} &wr=0x1 ?trans4"},
+    [NOTATION_ANNOTATIONS] = {"(?i)\\A(?:(?:" ANNOTATION ")\\h*)++\\z",
+                              {1, 2, 3, 5, 4, 0},
+                              "(?i)\\h\\?(?:trans\\d|WAIT\\d+_END_GROUP)",
+                              "&req={0} &wr=0x1 ?trans4"},
     [NOTATION_WORDS] = {"", {0}, "(?i);\\h*/\\*\\h*0x[\\da-f]{16}\\h*\\*/", ""},
 };
 

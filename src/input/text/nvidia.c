@@ -2,10 +2,11 @@
 #include "input/text/dialect.h"
 
 static bool read_annotations(const struct control_text *text, struct control *control) {
-    *control = (struct control){.stall = (uint8_t)MAX(slice_number(text->stall, 10), 0),
-                                .yield = text->yield.length > 0,
-                                .write_counter = text->write.length ? (uint8_t)slice_number(text->write, 16) : NO_COUNTER,
-                                .read_counter = text->read.length ? (uint8_t)slice_number(text->read, 16) : NO_COUNTER};
+    *control =
+        (struct control){.stall = (uint8_t)MAX(slice_number(text->stall, 10), 0),
+                         .yield = text->yield.length > 0,
+                         .write_counter = text->write.length ? (uint8_t)slice_number(text->write, 16) : NO_COUNTER,
+                         .read_counter = text->read.length ? (uint8_t)slice_number(text->read, 16) : NO_COUNTER};
     for (size_t i = 0; i < text->wait.length; i++) {
         int counter = slice_number((struct slice){text->wait.start + i, 1}, 10);
         if (counter >= 0) control->wait_mask |= (uint8_t)(1U << MIN(counter, COUNTER_COUNT));

@@ -11,7 +11,8 @@ bool pattern_find(struct pattern *pattern, struct slice subject) {
     if (!pattern->code) {
         int error = 0;
         PCRE2_SIZE offset = 0;
-        pattern->code = pcre2_compile((PCRE2_SPTR)pattern->source, PCRE2_ZERO_TERMINATED, PCRE2_MULTILINE, &error, &offset, NULL);
+        pattern->code =
+            pcre2_compile((PCRE2_SPTR)pattern->source, PCRE2_ZERO_TERMINATED, PCRE2_MULTILINE, &error, &offset, NULL);
         pattern->match = pattern->code ? pcre2_match_data_create_from_pattern(pattern->code, NULL) : NULL;
         if (!pattern->match) abort();
     }

@@ -51,8 +51,10 @@ static void keep_fenced_code(struct text *text, enum notation notation) {
     struct slice rest = whole(text);
     for (bool inside = false; rest.length > 0; inside = !inside) {
         const char *start = rest.start;
-        const struct slice part = {start, pattern_find(&fence, rest) ? (size_t)(pattern_group(&fence, 0).start - start) : rest.length};
-        if (!pattern_find(&instruction, part) && !(inside && pattern_find(&plain, part))) blank(text, start, slice_end(part));
+        const struct slice part = {
+            start, pattern_find(&fence, rest) ? (size_t)(pattern_group(&fence, 0).start - start) : rest.length};
+        if (!pattern_find(&instruction, part) && !(inside && pattern_find(&plain, part)))
+            blank(text, start, slice_end(part));
         rest = slice_from(rest, slice_end(part));
         take_line(&rest);
     }
@@ -89,7 +91,9 @@ static struct comparison compare_readings(struct slice text, const struct dialec
         for (int i = 0; i < 2; i++) {
             const struct control *control = &controls[i];
             bool fits = readers[i]->read_control(&parts, &controls[i]) && control->wait_mask >> COUNTER_COUNT == 0;
-            for (int j = 0; j < 2; j++) fits &= parts.read.start[0] != '7' && (j ? control->read_counter : control->write_counter) != COUNTER_COUNT;
+            for (int j = 0; j < 2; j++)
+                fits &=
+                    parts.read.start[0] != '7' && (j ? control->read_counter : control->write_counter) != COUNTER_COUNT;
             if (!fits && !comparison.first_out_of_range[i]) comparison.first_out_of_range[i] = parts.wait.start;
         }
         if (memcmp(&controls[0], &controls[1], sizeof controls[0]) != 0 && !comparison.first_difference)
@@ -99,7 +103,8 @@ static struct comparison compare_readings(struct slice text, const struct dialec
     return comparison;
 }
 
-static bool choose_colon_dialect(struct slice text, const struct listing_request *request, struct recognition *recognition, struct text *message) {
+static bool choose_colon_dialect(struct slice text, const struct listing_request *request,
+                                 struct recognition *recognition, struct text *message) {
     const struct dialect *candidates[] = {&dialect_turingas, dialect_turingas.sibling};
     const struct comparison comparison = compare_readings(text, candidates[0]);
     recognition->dialect = candidates[0];
@@ -117,14 +122,16 @@ static bool choose_colon_dialect(struct slice text, const struct listing_request
     recognition->dialect = request->preferred;
     if (request->preferred && request->preferred->notation == NOTATION_COLONS) return true;
     return fail(message,
-                "line %u means different bits in turingas or triton (decimal mask, counters 0-5) and in maxas (hex mask, counters "
+                "line %u means different bits in turingas or triton (decimal mask, counters 0-5) and in maxas (hex "
+                "mask, counters "
                 "1-6), and nothing in the file says which it is; choose with %s",
                 line_number(text, comparison.first_difference), request->dialect_option);
 }
 
 static const struct dialect *marked_dialect(struct slice text, enum notation notation) {
     for (const struct dialect *const *dialect = all_dialects; *dialect; dialect++)
-        if ((*dialect)->notation == notation && (*dialect)->marker && find_once((*dialect)->marker, text)) return *dialect;
+        if ((*dialect)->notation == notation && (*dialect)->marker && find_once((*dialect)->marker, text))
+            return *dialect;
     return NULL;
 }
 
@@ -134,7 +141,8 @@ static bool read_named_dialect(struct slice text, struct recognition *recognitio
     if (pattern_find(&named, text)) {
         char *name = copy_text(pattern_group(&named, 1).start, pattern_group(&named, 1).length);
         recognition->dialect = find_dialect(name);
-        known = recognition->dialect || fail(message, "line %u: unknown dialect '%.40s'", line_number(text, pattern_group(&named, 0).start), name);
+        known = recognition->dialect || fail(message, "line %u: unknown dialect '%.40s'",
+                                             line_number(text, pattern_group(&named, 0).start), name);
         free(name);
     }
     pattern_free(&named);
@@ -143,8 +151,9 @@ static bool read_named_dialect(struct slice text, struct recognition *recognitio
 
 static bool choose_dialect(struct slice text, enum notation notation, const struct listing_request *request,
                            struct recognition *recognition, struct text *message) {
-    static const struct dialect *const usual[NOTATION_COUNT] = {
-        [NOTATION_BRACKETS] = &dialect_cuasm, [NOTATION_ANNOTATIONS] = &dialect_annotated, [NOTATION_WORDS] = &dialect_nvdisasm};
+    static const struct dialect *const usual[NOTATION_COUNT] = {[NOTATION_BRACKETS] = &dialect_cuasm,
+                                                                [NOTATION_ANNOTATIONS] = &dialect_annotated,
+                                                                [NOTATION_WORDS] = &dialect_nvdisasm};
     recognition->dialect = request->dialect;
     if (!recognition->dialect && !read_named_dialect(text, recognition, message)) return false;
     if (!recognition->dialect) recognition->dialect = marked_dialect(text, notation);
@@ -161,23 +170,28 @@ static bool choose_dialect(struct slice text, enum notation notation, const stru
 static enum listing_outcome without_control_bits(struct slice text, const char *instruction, struct text *message) {
     if (find_once(PTX, text)) return LISTING_PTX;
     if (!instruction) {
-        fail(message, text.length ? "it is not a cubin, a fatbin, an ELF file, an archive or a SASS listing" : "it is empty");
+        fail(message,
+             text.length ? "it is not a cubin, a fatbin, an ELF file, an archive or a SASS listing" : "it is empty");
         return LISTING_FOREIGN;
     }
     if (find_once(dialect_cubit.marker, text))
         fail(message, "it has no control bits yet; assemble it with cubit, and check the cubin");
     else
-        fail(message, "the listing has no control bits; check the binary, or list it with 'nvdisasm -hex' or 'cuobjdump -sass'");
+        fail(message,
+             "the listing has no control bits; check the binary, or list it with 'nvdisasm -hex' or 'cuobjdump -sass'");
     return LISTING_UNCHECKABLE;
 }
 
-enum listing_outcome recognise(struct text *text, const struct listing_request *request, struct recognition *recognition, struct text *message) {
+enum listing_outcome recognise(struct text *text, const struct listing_request *request,
+                               struct recognition *recognition, struct text *message) {
     const char *first = NULL;
     const enum notation notation = find_notation(whole(text), &first);
-    if (first && request->unnamed && !is_mostly_instructions(whole(text), notation)) return without_control_bits(whole(text), NULL, message);
+    if (first && request->unnamed && !is_mostly_instructions(whole(text), notation))
+        return without_control_bits(whole(text), NULL, message);
     const char *template = first || !request->unnamed ? find_once(TEMPLATE, whole(text)) : NULL;
     if (template) {
-        fail(message, "line %u starts a template, which warplint never runs; expand it with the assembler, and check the result",
+        fail(message,
+             "line %u starts a template, which warplint never runs; expand it with the assembler, and check the result",
              line_number(whole(text), template));
         return LISTING_UNCHECKABLE;
     }

@@ -11,5 +11,5 @@ struct recognition {
 };
 
 // Blanks what is not code in a Markdown document, keeping the line numbers.
-enum listing_outcome recognise(struct text *text, const struct listing_request *request, struct recognition *recognition,
-                               struct text *message);
+enum listing_outcome recognise(struct text *text, const struct listing_request *request,
+                               struct recognition *recognition, struct text *message);

@@ -42,7 +42,8 @@ static void read_targets(struct statement_reader *reader, const char *at) {
     for (const char *name = list.start; name < slice_end(list); name += strspn(name, ", \t")) {
         const struct slice target = {name, MIN(strcspn(name, ", \t"), (size_t)(slice_end(list) - name))};
         if (isdigit((unsigned char)*name) || starts_with(name, "unknown"))
-            add_reference(reader->builder, true, (struct slice){0}, isdigit((unsigned char)*name) ? strtoll(name, NULL, 0) : -1, at);
+            add_reference(reader->builder, true, (struct slice){0},
+                          isdigit((unsigned char)*name) ? strtoll(name, NULL, 0) : -1, at);
         else
             add_reference(reader->builder, true, target, 0, at);
         name += target.length;
@@ -56,11 +57,14 @@ static void read_hidden_bits(struct statement_reader *reader, struct match *matc
     decode_instruction(builder->assembler.architecture, match->word, &decoded);
     const struct isa_piece *descriptor = find_piece(&decoded, PIECE_HIDDEN);
     for (struct slice rest = remarks_of(builder); rest.length > 0 && pattern_find(&reader->hidden, rest);) {
-        const struct slice parts[] = {pattern_group(&reader->hidden, 1), pattern_group(&reader->hidden, 2), pattern_group(&reader->hidden, 3)};
-        if (parts[0].length && descriptor) word_scatter(&match->word, &descriptor->bits, (uint64_t)slice_number(parts[0], 10));
+        const struct slice parts[] = {pattern_group(&reader->hidden, 1), pattern_group(&reader->hidden, 2),
+                                      pattern_group(&reader->hidden, 3)};
+        if (parts[0].length && descriptor)
+            word_scatter(&match->word, &descriptor->bits, (uint64_t)slice_number(parts[0], 10));
         decoded.control.reuse = (uint8_t)slice_number(parts[1], 16);
         if (parts[1].length && printed_reuse(&decoded) == match->reuse) match->reuse = decoded.control.reuse;
-        if (parts[2].length && find_piece(&decoded, PIECE_FLOAT)) word_set_field(&match->word, 32, 32, strtoull(parts[2].start, NULL, 16));
+        if (parts[2].length && find_piece(&decoded, PIECE_FLOAT))
+            word_set_field(&match->word, 32, 32, strtoull(parts[2].start, NULL, 16));
         rest = slice_from(rest, slice_end(pattern_group(&reader->hidden, 0)));
     }
 }
@@ -72,8 +76,9 @@ static void add_symbols(struct statement_reader *reader, const struct match *mat
     if (match->has_target)
         add_reference(builder, false, (struct slice){symbol.name, symbol.length}, match->target, at);
     else if (symbol.name)
-        PUSH(builder->kernel->relocations, (struct relocation){(uint32_t)builder->kernel->instructions.count - 1, symbol.part,
-                                                               keep_string(builder, symbol.name, symbol.length), 0});
+        PUSH(builder->kernel->relocations,
+             (struct relocation){(uint32_t)builder->kernel->instructions.count - 1, symbol.part,
+                                 keep_string(builder, symbol.name, symbol.length), 0});
     if (behaviour_of(&LAST(builder->kernel->instructions))->flow == FLOW_INDIRECT) read_targets(reader, text.start);
 }
 
@@ -81,10 +86,13 @@ static void refuse_text(struct builder *builder, struct slice text) {
     const char *brace = memchr(text.start, '{', text.length);
     // A DEPBAR's list is the only place where SASS itself has braces.
     if (brace && !isdigit((unsigned char)brace[1])) {
-        kernel_give_up(builder->kernel, "line %u holds a template, which warplint never runs; expand it, and check the result", builder->line.number);
+        kernel_give_up(builder->kernel,
+                       "line %u holds a template, which warplint never runs; expand it, and check the result",
+                       builder->line.number);
         builder->kernel->lacks_lines = true;
     } else {
-        report_syntax_error(builder, place_of(builder, text.start + builder->assembler.error_offset), "%s", text_string(&builder->assembler.error));
+        report_syntax_error(builder, place_of(builder, text.start + builder->assembler.error_offset), "%s",
+                            text_string(&builder->assembler.error));
     }
 }
 
@@ -96,12 +104,14 @@ static bool assemble_with_notes(struct builder *builder, struct slice text) {
     return found || assemble(assembler, text.start, text.length);
 }
 
-static void add_assembled(struct statement_reader *reader, struct slice text, const struct control_text *parts, const char *field) {
+static void add_assembled(struct statement_reader *reader, struct slice text, const struct control_text *parts,
+                          const char *field) {
     struct builder *builder = reader->builder;
     struct kernel *kernel = builder->kernel;
     struct control control = {0};
     if (!builder->dialect->read_control(parts, &control)) {
-        report_syntax_error(builder, place_of(builder, field), "%s has no such wait mask; a control field looks like %s", builder->dialect->name,
+        report_syntax_error(builder, place_of(builder, field),
+                            "%s has no such wait mask; a control field looks like %s", builder->dialect->name,
                             control_example(builder->dialect->notation));
         return;
     }
@@ -116,7 +126,8 @@ static void add_assembled(struct statement_reader *reader, struct slice text, co
     instruction->control = control;
     const struct isa_form *form = &isa_forms[instruction->form];
     const struct isa_piece *last = form->piece_count > 0 ? form_piece(form, form->piece_count - 1U) : NULL;
-    if (last && last->kind == PIECE_HIDDEN) builder->lacks_descriptor |= piece_value(last, instruction->word) == kernel->architecture->uniform_registers;
+    if (last && last->kind == PIECE_HIDDEN)
+        builder->lacks_descriptor |= piece_value(last, instruction->word) == kernel->architecture->uniform_registers;
     add_symbols(reader, match, text);
     if (!kernel->other_dialect) return;
     struct control other = control;
@@ -129,14 +140,16 @@ static void refuse_without_control(struct builder *builder, struct slice text) {
     const enum notation notation = builder->dialect->notation;
     if (starts_with_mnemonic(text.start, text.length)) {
         kernel_give_up(builder->kernel, "line %u has no %s", builder->line.number,
-                       builder->dialect == &dialect_cubit ? "control bits yet; assemble the file with cubit, and check the cubin"
-                       : notation == NOTATION_WORDS       ? "hex words, and so no control bits"
-                                                          : "control bits; give it some");
+                       builder->dialect == &dialect_cubit
+                           ? "control bits yet; assemble the file with cubit, and check the cubin"
+                       : notation == NOTATION_WORDS ? "hex words, and so no control bits"
+                                                    : "control bits; give it some");
         builder->kernel->lacks_lines = true;
     } else if (notation == NOTATION_WORDS || notation == NOTATION_ANNOTATIONS) {
         report_syntax_error(builder, place_of(builder, text.start), "expected an instruction, a label or a directive");
     } else {
-        report_syntax_error(builder, place_of(builder, text.start), "expected a control field such as %s, a label or a directive", control_example(notation));
+        report_syntax_error(builder, place_of(builder, text.start),
+                            "expected a control field such as %s, a label or a directive", control_example(notation));
     }
 }
 
@@ -155,14 +168,17 @@ static struct slice take_instruction(struct slice *code) {
     return slice_trimmed(text);
 }
 
-// Other versions of nvdisasm spell some modifiers differently, so there only the opcode and the registers can be compared.
+// Other versions of nvdisasm spell some modifiers differently, so there only the opcode and the registers can be
+// compared.
 static void add_registers(struct text *list, const char *at, const char *end) {
     for (bool first = true; at < end; at++) {
         size_t length = 0;
         while (at + length < end && (isalnum((unsigned char)at[length]) || at[length] == '_')) length++;
         const size_t prefix = toupper((unsigned char)*at) == 'U';
-        const bool is_register = length > prefix + 1 && strchr("RPrp", at[prefix]) && isdigit((unsigned char)at[prefix + 1]);
-        for (size_t i = 0; (is_register || first) && i < length; i++) text_add_char(list, (char)toupper((unsigned char)at[i]));
+        const bool is_register =
+            length > prefix + 1 && strchr("RPrp", at[prefix]) && isdigit((unsigned char)at[prefix + 1]);
+        for (size_t i = 0; (is_register || first) && i < length; i++)
+            text_add_char(list, (char)toupper((unsigned char)at[i]));
         first &= length == 0 || is_register;
         at += length;
     }
@@ -198,16 +214,21 @@ static void add_decoded(struct statement_reader *reader, struct slice code) {
     struct builder *builder = reader->builder;
     struct slice text = take_instruction(&code);
     const struct slice annotations = take_annotations(&text);
-    const struct instruction *instruction = add_instruction(builder, (struct word){{builder->line.halves[0], builder->line.halves[1]}});
-    LAST(builder->kernel->lines).length = (uint32_t)(slice_end(annotations.length ? annotations : text) - builder->line.code.chars);
+    const struct instruction *instruction =
+        add_instruction(builder, (struct word){{builder->line.halves[0], builder->line.halves[1]}});
+    LAST(builder->kernel->lines).length =
+        (uint32_t)(slice_end(annotations.length ? annotations : text) - builder->line.code.chars);
     if (instruction->form == 0) return;
     const struct match *match = &builder->assembler.match;
     bool agrees = text_matches_word(&builder->assembler, text.start, text.length, instruction);
     if (agrees) add_symbols(reader, match, text);
-    if (agrees && !instruction->control.yield) agrees = match->reuse == printed_reuse(instruction);
-    else if (!agrees) agrees = spelling_differs_only(builder, text);
+    if (agrees && !instruction->control.yield)
+        agrees = match->reuse == printed_reuse(instruction);
+    else if (!agrees)
+        agrees = spelling_differs_only(builder, text);
     if (!agrees || !annotations_agree(reader, annotations, instruction->control))
-        kernel_doubt(builder->kernel, "the text on line %u and its hex words disagree; only the words were checked", builder->line.number);
+        kernel_doubt(builder->kernel, "the text on line %u and its hex words disagree; only the words were checked",
+                     builder->line.number);
 }
 
 static void swap_lines(struct split_line *a, struct split_line *b) {
@@ -229,7 +250,8 @@ bool complete_statement(struct statement_reader *reader) {
     if (completes)
         add_decoded(reader, code);
     else
-        report_syntax_error(builder, place_of(builder, slice_end(code)), "the second hex word, which holds the control bits, is missing");
+        report_syntax_error(builder, place_of(builder, slice_end(code)),
+                            "the second hex word, which holds the control bits, is missing");
     swap_lines(line, &reader->waiting);
     return completes;
 }
@@ -268,10 +290,12 @@ struct slice read_statement(struct statement_reader *reader, struct slice code) 
         const struct slice annotations = take_annotations(&text);
         found = annotations.length > 0 && pattern_find(&reader->control, annotations);
         if (annotations.length > 0 && !found) {
-            report_syntax_error(reader->builder, place_of(reader->builder, annotations.start), "expected annotations such as %s", control_example(notation));
+            report_syntax_error(reader->builder, place_of(reader->builder, annotations.start),
+                                "expected annotations such as %s", control_example(notation));
             return code;
         }
-    } else if (!found && starts_with_control(reader, code) && pattern_group(&reader->control, 0).length == code.length) {
+    } else if (!found && starts_with_control(reader, code) &&
+               pattern_group(&reader->control, 0).length == code.length) {
         // cubit also takes the field after the semicolon.
         found = true;
         code.length = 0;
