@@ -29,11 +29,16 @@ class Dimension:
     keys: tuple[int, ...]
 
 
+def is_masked(form: Form) -> bool:
+    return ".256" in form.text().partition("| ")[2].removeprefix("@UP ").split()[0]
+
+
 def dimensions(form: Form) -> list[Dimension]:
     found = [Dimension(tuple(g.bits), tuple(g.entries)) for g in form.groups if g.bits and g.bits[0] < 122]
-    # A texture's channel mask is a number.
-    masks = [value for value in form.values if value.kind == "int" and len(value.bits) == 4]
-    return found + [Dimension(tuple(value.bits), tuple(range(1, 16))) for value in masks]
+    # A texture's channel mask is a number, and so is the mask of the eight words in a 256-bit access.
+    size = 8 if is_masked(form) else 4
+    masks = [value for value in form.values if value.kind == "int" and len(value.bits) == size]
+    return found + [Dimension(tuple(value.bits), tuple(range(1, 1 << size))) for value in masks]
 
 
 def number(value: Value, word: int) -> int:
