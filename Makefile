@@ -11,8 +11,8 @@ PYTHON ?= python3
 CLANG_FORMAT ?= clang-format-14
 CLANG_TIDY ?= clang-tidy-14
 CFLAGS ?= -O2 -g $(if $(SANITIZE),,-flto=auto)
-PACKAGES = libelf libzstd liblz4 libpcre2-8
-TEST_PACKAGES = cunit jansson
+PACKAGES = libelf libdw libzstd liblz4 libpcre2-8 jansson inih
+TEST_PACKAGES = cunit
 
 LANGUAGE = -std=gnu11 -D_GNU_SOURCE -Isrc -I. -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 INCLUDES = $(shell pkg-config --cflags $(PACKAGES))
@@ -20,10 +20,10 @@ SANITIZER = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 COMPILE = $(CC) $(LANGUAGE) $(if $(WERROR),-Werror) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(CFLAGS) $(SANITIZER) $(LDFLAGS) -o $@ $^ $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
 
-TABLEGEN_SOURCES = $(wildcard src/tablegen/*.c) src/base/memory.c src/base/text.c
+TABLEGEN_SOURCES = $(wildcard src/tablegen/*.c) src/base/memory.c src/base/text.c src/sass/parameters.c
 LIBRARY_SOURCES = $(filter-out src/tablegen/% src/cli/%,$(wildcard src/*/*.c src/*/*/*.c))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
-LIBRARY = $(call objects,$(LIBRARY_SOURCES)) $(BUILD)/generated/tables.o $(BUILD)/generated/rules.o
+LIBRARY = $(call objects,$(LIBRARY_SOURCES)) $(BUILD)/generated/tables.o $(BUILD)/generated/rules.o $(BUILD)/generated/page.o
 
 .PHONY: all deps demo test lint format corpus bench clean
 .DELETE_ON_ERROR:
@@ -49,7 +49,7 @@ $(BUILD)/%.o: %.c | $(FIRST)
 $(BUILD)/generated/%.o: $(BUILD)/generated/%.c
 	$(COMPILE) $(SANITIZER) -MMD -MP -c $< -o $@
 
-$(BUILD)/tablegen: $(TABLEGEN_SOURCES) $(wildcard src/tablegen/*.h src/base/*.h) src/sass/isa.h | $(FIRST)
+$(BUILD)/tablegen: $(TABLEGEN_SOURCES) $(wildcard src/tablegen/*.h src/base/*.h) src/sass/isa.h src/sass/parameters.h | $(FIRST)
 	@mkdir -p $(@D)
 	$(COMPILE) -o $@ $(TABLEGEN_SOURCES)
 
@@ -58,6 +58,10 @@ $(BUILD)/generated/tables.c: $(BUILD)/tablegen $(wildcard isa/*.isa isa/latencie
 	$(BUILD)/tablegen isa > $@
 
 $(BUILD)/generated/rules.c: src/checks/rules.awk $(sort $(wildcard rules/*.rule))
+	@mkdir -p $(@D)
+	awk -f $^ > $@
+
+$(BUILD)/generated/page.c: src/output/page/embed.awk $(addprefix src/output/page/,report.html report.css listing.js charts.js report.js)
 	@mkdir -p $(@D)
 	awk -f $^ > $@
 

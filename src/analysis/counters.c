@@ -44,6 +44,8 @@ struct counter_analysis {
     struct fixpoint fixpoint;
     ARRAY(struct pending) list;
     uint32_t block;
+    const struct wait_observer *observer;
+    ARRAY(struct outstanding) shown;
     // No wait in the kernel can tell a higher count from these, and stopping there makes loops converge quickly.
     uint64_t ceilings;
     size_t search_steps;
@@ -134,6 +136,22 @@ static void apply_wait(struct counter_analysis *analysis, uint64_t thresholds, u
     analysis->list.count = (size_t)(kept - analysis->list.items);
 }
 
+static uint8_t counters_in(uint64_t counts) {
+    uint8_t counters = 0;
+    for (unsigned counter = 0; counter < COUNTER_COUNT; counter++)
+        if (lane(counts, counter)) counters |= (uint8_t)(1 << counter);
+    return counters;
+}
+
+static void show_outstanding(struct counter_analysis *analysis, uint32_t index) {
+    const uint64_t thresholds = thresholds_of(mask_wait(&analysis->kernel->instructions.items[index]));
+    analysis->shown.count = 0;
+    FOR_EACH (const struct pending, pending, analysis->list)
+        if (at_least(pending->behind, thresholds))
+            PUSH(analysis->shown, (struct outstanding){pending->fact.instruction, {pending->first, pending->count, 0}, pending->queue, pending->flags & IS_WRITE, counters_in(pending->behind)});
+    analysis->observer->before_wait(analysis->observer->context, index, analysis->shown.items, analysis->shown.count);
+}
+
 static struct hazard *report(struct counter_analysis *analysis, const struct pending *pending,
                              enum dependence dependence, uint32_t later, unsigned reg) {
     struct hazard hazard = {.kind = pending->flags & IS_ASYNC ? HAZARD_ASYNC : HAZARD_WAIT,
@@ -144,8 +162,7 @@ static struct hazard *report(struct counter_analysis *analysis, const struct pen
                             .trail = pending->fact.trail,
                             .reg = (uint16_t)reg,
                             .groups = (uint8_t)lane(pending->behind, GROUP_COUNTER)};
-    for (unsigned counter = 0; counter < COUNTER_COUNT; counter++)
-        if (lane(pending->behind, counter)) hazard.counters |= (uint8_t)(1 << counter);
+    hazard.counters = counters_in(pending->behind);
     if (pending->raced_at != NO_INSTRUCTION) {
         hazard.kind = HAZARD_RACE;
         hazard.later = pending->raced_at;
@@ -316,6 +333,7 @@ static void run_instruction(struct counter_analysis *analysis, uint32_t index) {
     const struct instruction *instruction = &analysis->kernel->instructions.items[index];
     const struct access *accesses = accesses_of(analysis->kernel, instruction);
     const uint32_t traits = behaviour_of(instruction)->traits;
+    if (instruction->control.wait_mask && analysis->observer) show_outstanding(analysis, index);
     if (instruction->control.wait_mask || analysis->any_unseen)
         apply_wait(analysis, thresholds_of(mask_wait(instruction)), index);
     // A DEPBAR looks at the counters after it has issued, and by then it sees every increment.
@@ -380,6 +398,7 @@ void counter_analysis_free(struct counter_analysis *analysis) {
     if (!analysis) return;
     fixpoint_free(&analysis->fixpoint);
     free(analysis->list.items);
+    free(analysis->shown.items);
     free(analysis);
 }
 
@@ -392,4 +411,18 @@ bool find_counter_hazards(struct counter_analysis *analysis, const struct kernel
     analysis->search_steps = SEARCH_STEPS;
     analysis->ceilings = find_ceilings(kernel);
     return fixpoint_solve(&analysis->fixpoint, cfg, &domain, analysis, with_trails ? hazards : NULL);
+}
+
+void observe_waits(struct counter_analysis *analysis, const struct wait_observer *observer) {
+    struct hazards repeated = {0};
+    analysis->hazards = &repeated;
+    analysis->observer = observer;
+    for (uint32_t block = 0; block < analysis->cfg->blocks.count; block++) {
+        const struct block_state *state = &analysis->fixpoint.states.items[block];
+        size_t count = state->count;
+        run_block(analysis, block, true, analysis->fixpoint.facts.items + state->offset, &count);
+    }
+    analysis->observer = NULL;
+    analysis->hazards = NULL;
+    free(repeated.list.items);
 }

@@ -20,6 +20,14 @@ struct file_contents {
 bool file_open(const char *path, struct file_contents *file, struct text *error);
 void file_close(struct file_contents *file);
 
+// The file appears whole or not at all, even if the program is interrupted. The path "-" is standard output.
+bool write_atomically(const char *path, struct bytes bytes, struct text *error);
+bool is_same_file(const char *path, const char *other);
+
+static inline struct bytes bytes_of_text(const struct text *text) {
+    return (struct bytes){(const uint8_t *)text_string(text), text->length};
+}
+
 // Whether `size` bytes at `offset` lie inside, without overflow.
 static inline bool bytes_hold(struct bytes bytes, uint64_t offset, uint64_t size) {
     return offset <= bytes.size && size <= bytes.size - offset;

@@ -6,6 +6,12 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define SWAP(a, b)                    \
+    do {                              \
+        const __typeof__(a) was = (a); \
+        (a) = (b);                    \
+        (b) = was;                    \
+    } while (0)
 
 // These end the program with status 2 when memory runs out.
 void *allocate_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));

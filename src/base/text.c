@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -123,6 +124,22 @@ void text_add_json(struct text *text, const char *string) {
 
 bool starts_with(const char *string, const char *prefix) {
     return strncmp(string, prefix, strlen(prefix)) == 0;
+}
+
+bool parse_number(const char *string, uint64_t *number) {
+    char *end = NULL;
+    errno = 0;
+    *number = strtoull(string, &end, starts_with(string, "0x") || starts_with(string, "0X") ? 16 : 10);
+    return *string >= '0' && *string <= '9' && *end == '\0' && errno == 0;
+}
+
+uint64_t hash_bytes(uint64_t hash, const char *bytes, size_t length) {
+    for (size_t i = 0; i <= length; i++) hash = (hash ^ (i < length ? (uint8_t)bytes[i] : length)) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
+uint64_t hash_string(uint64_t hash, const char *string) {
+    return hash_bytes(hash, string, strlen(string));
 }
 
 const char *plural(size_t count) {

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
@@ -33,6 +34,14 @@ void text_add_json(struct text *text, const char *string);
 bool fail(struct text *error, const char *format, ...) PRINTF_LIKE(2);
 
 bool starts_with(const char *string, const char *prefix);
+// A whole string that is a number without a sign: decimal, or hex after 0x.
+bool parse_number(const char *string, uint64_t *number);
+
+// FNV-1a, with each part's length mixed in. Fingerprints in SARIF depend on it staying as it is.
+#define HASH_START UINT64_C(0xcbf29ce484222325)
+uint64_t hash_bytes(uint64_t hash, const char *bytes, size_t length);
+uint64_t hash_string(uint64_t hash, const char *string);
+
 const char *plural(size_t count);
 
 // Collects the candidate nearest to a misspelt word. `best` stays NULL if none is near enough to suggest.

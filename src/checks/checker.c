@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analysis/fences.h"
+#include "checks/advice/advice.h"
 #include "checks/control_rules.h"
 #include "checks/dependence_rules.h"
 #include "checks/suppressions.h"
@@ -16,29 +17,42 @@ static bool find_hazards(struct checker *checker, const struct kernel *kernel, b
            (!(kernel->traits & TRAIT_ASYNC) || find_fence_hazards(kernel, &checker->cfg, hazards));
 }
 
-static void check_flow(struct checker *checker, struct kernel *kernel) {
+static void give_advice(struct checker *checker, uint64_t rules) {
+    struct survey *survey = &checker->survey;
+    struct findings *findings = &checker->findings;
+    const size_t first = findings->list.count;
+    if (rules & (rule_shared_bank_conflict.bit | rule_uncoalesced_access.bit)) check_memory_accesses(survey, findings);
+    if (rules & (rule_wasted_reuse.bit | rule_missed_reuse.bit | rule_bank_conflict.bit | rule_shared_counter.bit | rule_excess_stall.bit)) survey_timing(survey);
+    if (rules & (rule_wasted_reuse.bit | rule_missed_reuse.bit | rule_bank_conflict.bit)) check_register_reads(survey, rules, findings);
+    if (rules & rule_shared_counter.bit) check_shared_counters(survey, checker->counters, findings);
+    if (rules & rule_excess_stall.bit) check_excess_stalls(survey, findings);
+    if (rules & rule_needless_wait.bit) check_needless_waits(survey, findings);
+    for (size_t i = first; i < findings->list.count; i++) findings->list.items[i].loop_depth = depth_at(survey, findings->list.items[i].instruction);
+}
+
+static void check_flow(struct checker *checker, struct kernel *kernel, uint64_t rules) {
     if (!checker->stalls) checker->stalls = stall_analysis_new();
     if (!checker->counters) checker->counters = counter_analysis_new();
     // Most kernels are clean, so paths are recorded only in a second run.
     bool finished = find_hazards(checker, kernel, false);
     if (checker->hazards.list.count > 0) finished = find_hazards(checker, kernel, true);
     if (!finished) kernel_give_up(kernel, "its control flow is too tangled to analyse within the limits");
-    report_hazards(kernel, &checker->cfg, &checker->hazards, &checker->findings);
+    const bool advises = finished && rules & rules_named("perf");
+    if (advises || checker->hazards.list.count > 0) survey_flow(&checker->survey, kernel, &checker->cfg, checker->settings);
+    if (checker->hazards.list.count > 0) report_hazards(&checker->survey, &checker->hazards, &checker->findings);
     check_counter_overflow(kernel, &checker->cfg, &checker->findings);
+    if (advises) give_advice(checker, rules);
 }
 
-static void run_rules(struct checker *checker, struct kernel *kernel) {
+static void run_rules(struct checker *checker, struct kernel *kernel, uint64_t rules) {
     check_control_fields(kernel, &checker->findings);
-    if (cfg_build(&checker->cfg, kernel)) check_flow(checker, kernel);
+    check_stale_reuse(kernel, &checker->findings);
+    if (cfg_build(&checker->cfg, kernel)) check_flow(checker, kernel, rules);
     sort_findings(&checker->findings);
 }
 
 static void swap_readings(struct kernel *kernel) {
-    for (size_t i = 0; i < kernel->instructions.count; i++) {
-        const struct control control = kernel->instructions.items[i].control;
-        kernel->instructions.items[i].control = kernel->other_controls.items[i];
-        kernel->other_controls.items[i] = control;
-    }
+    for (size_t i = 0; i < kernel->instructions.count; i++) SWAP(kernel->instructions.items[i].control, kernel->other_controls.items[i]);
 }
 
 // Mixing up two dialects that look alike is an easy mistake, and the findings alone would not point to it.
@@ -46,7 +60,7 @@ static void hint_at_other_dialect(struct checker *checker, struct kernel *kernel
     struct findings own = checker->findings;
     checker->findings = (struct findings){0};
     swap_readings(kernel);
-    run_rules(checker, kernel);
+    run_rules(checker, kernel, 0);
     swap_readings(kernel);
     const struct findings *other = &checker->findings;
     size_t first = 0;
@@ -68,8 +82,8 @@ static void hint_at_other_dialect(struct checker *checker, struct kernel *kernel
 void check_kernel(struct checker *checker, struct kernel *kernel, uint64_t rules) {
     clear_findings(&checker->findings);
     if (kernel->unchecked.length > 0 || kernel->instructions.count == 0) return;
-    run_rules(checker, kernel);
-    if (kernel->other_dialect && checker->findings.list.count > 0) hint_at_other_dialect(checker, kernel);
+    run_rules(checker, kernel, rules);
+    if (kernel->other_dialect && count_errors(&checker->findings) > 0) hint_at_other_dialect(checker, kernel);
     if (kernel->doubt.length > 0) kernel_give_up(kernel, "%s", kernel->doubt.chars);
     filter_findings(kernel, rules, &checker->findings);
     sort_findings(&checker->findings);
@@ -77,6 +91,7 @@ void check_kernel(struct checker *checker, struct kernel *kernel, uint64_t rules
 
 void checker_free(struct checker *checker) {
     cfg_free(&checker->cfg);
+    survey_free(&checker->survey);
     stall_analysis_free(checker->stalls);
     counter_analysis_free(checker->counters);
     clear_findings(&checker->findings);

@@ -4,10 +4,13 @@
 #include "analysis/counters.h"
 #include "analysis/stalls.h"
 #include "checks/finding.h"
+#include "checks/survey.h"
 
 // One for each thread; a zeroed one is ready. It keeps its memory from kernel to kernel.
 struct checker {
+    const struct settings *settings;  // or NULL
     struct cfg cfg;
+    struct survey survey;
     struct stall_analysis *stalls;
     struct counter_analysis *counters;
     struct hazards hazards;

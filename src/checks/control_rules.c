@@ -11,8 +11,10 @@ static void check_stall(const struct kernel *kernel, uint32_t index, struct find
     const struct instruction *instruction = &kernel->instructions.items[index];
     const unsigned stall = instruction->control.stall;
     const unsigned minimum = behaviour_of(instruction)->minimum_stall;
+    if (stall > LONGEST_STALL && takes_long_stall(kernel, index)) return;
     if (stall > LONGEST_STALL) {
         struct finding *finding = add_finding(findings, &rule_illegal_control, index);
+        set_stall(edit_control(finding, kernel, index), LONGEST_STALL);
         text_format(&finding->message, "a stall of %u does not fit in 4 bits, and would spill into the next field",
                     stall);
         text_format(&finding->fix, "stall %d with the yield flag, and put the other %u on a NOP after it",
@@ -21,13 +23,14 @@ static void check_stall(const struct kernel *kernel, uint32_t index, struct find
         struct finding *finding = add_finding(findings, &rule_illegal_control, index);
         text_format(&finding->message, "a stall of %u is defined only together with the yield flag", stall);
         if (stall == 0)
-            describe_stall_edit(&finding->fix, kernel, index, MAX(minimum, 1));
+            raise_stall(finding, kernel, index, MAX(minimum, 1));
         else
             describe(&finding->fix, kernel, "set the yield flag %A", index);
+        if (stall > 0) set_stall(edit_control(finding, kernel, index), stall);
     } else if (stall_cycles(instruction->control) < minimum && instruction->guard != GUARD_NEVER) {
         struct finding *finding = add_finding(findings, &rule_unsafe_stall, index);
         describe(&finding->message, kernel, "%O has a stall of %u; it needs %u of its own", index, stall, minimum);
-        describe_stall_edit(&finding->fix, kernel, index, minimum);
+        raise_stall(finding, kernel, index, minimum);
     }
 }
 
@@ -39,6 +42,8 @@ static void check_counter(const struct kernel *kernel, uint32_t index, bool is_w
         struct finding *finding = add_finding(findings, &rule_illegal_control, index);
         text_format(&finding->message, "the %s counter is not one of SB0 to SB5", kind);
         describe(&finding->fix, kernel, "choose one of those six %A, or none", index);
+        struct control *control = edit_control(finding, kernel, index);
+        *(is_write ? &control->write_counter : &control->read_counter) = NO_COUNTER;
         return;
     }
     const struct isa_form *form = &isa_forms[instruction->form];
@@ -88,6 +93,7 @@ void check_control_fields(const struct kernel *kernel, struct findings *findings
             struct finding *finding = add_finding(findings, &rule_illegal_control, i);
             text_add(&finding->message, "the wait mask has more than six bits, and would spill into the reuse flags");
             describe(&finding->fix, kernel, "wait only on SB0 to SB5 %A", i);
+            edit_control(finding, kernel, i)->wait_mask &= ALL_COUNTERS;
         }
     }
 }

@@ -63,11 +63,7 @@ static void trace_path(const struct cfg *cfg, const struct hazards *hazards, con
     }
     uint32_t last = path->spans.count > 0 ? end_of_source_block(cfg, entered, hazard->earlier) : hazard->later;
     PUSH(path->spans, (struct span){hazard->earlier, last});
-    for (size_t i = 0, j = path->spans.count - 1; i < j; i++, j--) {
-        struct span swapped = path->spans.items[i];
-        path->spans.items[i] = path->spans.items[j];
-        path->spans.items[j] = swapped;
-    }
+    for (size_t i = 0, j = path->spans.count - 1; i < j; i++, j--) SWAP(path->spans.items[i], path->spans.items[j]);
 }
 
 static const char *later_verb(const struct hazard *hazard) {
@@ -159,8 +155,8 @@ static void describe_hazard(struct finding *finding, const struct kernel *kernel
     }
 }
 
-void report_hazards(const struct kernel *kernel, const struct cfg *cfg, struct hazards *hazards,
-                    struct findings *findings) {
+void report_hazards(const struct survey *survey, struct hazards *hazards, struct findings *findings) {
+    const struct kernel *kernel = survey->kernel;
     SORT(hazards->list, compare_hazards);
     size_t kept = 0;
     FOR_EACH (const struct hazard, hazard, hazards->list)
@@ -172,8 +168,8 @@ void report_hazards(const struct kernel *kernel, const struct cfg *cfg, struct h
         struct finding *finding = add_finding(findings, rule_for(hazard), hazard->later);
         finding->related = hazard->earlier;
         describe_hazard(finding, kernel, hazard);
-        trace_path(cfg, hazards, hazard, &finding->path);
-        describe_edit(&finding->fix, kernel, hazard, &finding->path);
+        trace_path(survey->cfg, hazards, hazard, &finding->path);
+        propose_edit(finding, survey, hazard);
         if (finding->path.spans.count == 1 || hazard->kind == HAZARD_RACE) finding->path.spans.count = 0;
     }
 }

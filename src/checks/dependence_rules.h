@@ -3,7 +3,7 @@
 
 #include "analysis/hazard.h"
 #include "checks/finding.h"
+#include "checks/survey.h"
 
 // Reorders `hazards`.
-void report_hazards(const struct kernel *kernel, const struct cfg *cfg, struct hazards *hazards,
-                    struct findings *findings);
+void report_hazards(const struct survey *survey, struct hazards *hazards, struct findings *findings);

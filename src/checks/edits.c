@@ -1,34 +1,66 @@
 #include "checks/edits.h"
 
-#include "analysis/waits.h"
+#include "flow/transfer.h"
 
 enum { NEARBY = 256 };
 
-void describe_stall_edit(struct text *fix, const struct kernel *kernel, uint32_t index, unsigned stall) {
-    const struct control control = kernel->instructions.items[index].control;
-    describe(fix, kernel, "raise the stall %A from %u to %u", index, control.stall, stall);
-    if (stall > LONGEST_STALL_WITHOUT_YIELD && !control.yield)
-        text_add(fix, control.reuse ? " and set its yield flag in place of .reuse" : " and set its yield flag");
+void set_stall(struct control *control, unsigned stall) {
+    control->stall = (uint8_t)MIN(stall, UINT8_MAX);
+    if (control->yield || (stall > 0 && stall <= LONGEST_STALL_WITHOUT_YIELD)) return;
+    control->yield = true;
+    control->reuse = 0;
 }
 
-// The cycles go as late as they can, where they delay the least else.
-static void add_cycles(struct text *fix, const struct kernel *kernel, const struct hazard *hazard,
-                       const struct path *path) {
-    unsigned missing = hazard->needed - hazard->distance;
-    for (size_t span = path->spans.count; span-- > 0;) {
-        uint32_t end = path->spans.items[span].last + (span + 1 < path->spans.count || hazard->leaves);
-        for (uint32_t i = end; missing > 0 && i-- > path->spans.items[span].first;) {
-            unsigned present = stall_cycles(kernel->instructions.items[i].control);
-            if (present >= LONGEST_STALL) continue;
-            unsigned added = MIN(missing, LONGEST_STALL - present);
-            if (fix->length > 0) text_add(fix, ", and ");
-            describe_stall_edit(fix, kernel, i, present + added);
-            missing -= added;
-        }
+bool takes_long_stall(const struct kernel *kernel, uint32_t index) {
+    return kernel->takes_long_stalls && !may_transfer(&kernel->instructions.items[index]);
+}
+
+void raise_stall(struct finding *finding, const struct kernel *kernel, uint32_t index, unsigned stall) {
+    const struct control control = kernel->instructions.items[index].control;
+    set_stall(edit_control(finding, kernel, index), stall);
+    describe(&finding->fix, kernel, "raise the stall %A from %u to %u", index, control.stall, stall);
+    if (stall > LONGEST_STALL_WITHOUT_YIELD && !control.yield)
+        text_add(&finding->fix, control.reuse ? " and set its yield flag in place of .reuse" : " and set its yield flag");
+}
+
+// Returns the cycles that are still missing.
+static unsigned raise_span(struct finding *finding, const struct kernel *kernel, const struct hazard *hazard, size_t span, unsigned missing) {
+    const struct path *path = &finding->path;
+    const uint32_t end = path->spans.items[span].last + (span + 1 < path->spans.count || hazard->leaves);
+    for (uint32_t i = end; missing > 0 && i-- > path->spans.items[span].first;) {
+        const unsigned present = stall_cycles(kernel->instructions.items[i].control);
+        if (present >= LONGEST_STALL) continue;
+        const unsigned added = MIN(missing, LONGEST_STALL - present);
+        if (finding->fix.length > 0) text_add(&finding->fix, ", and ");
+        raise_stall(finding, kernel, i, present + added);
+        missing -= added;
     }
-    if (missing > 0)
-        describe(fix, kernel, "%sput a NOP with %u more cycle%s of stall before the %O %A", fix->length ? ", and " : "",
-                 missing, plural(missing), hazard->later, hazard->later);
+    return missing;
+}
+
+// The cycles go outside loops if they can, and then as late as they can, where they delay the least else.
+static void add_cycles(struct finding *finding, const struct survey *survey, const struct hazard *hazard) {
+    const struct kernel *kernel = survey->kernel;
+    const struct path *path = &finding->path;
+    unsigned missing = hazard->needed - hazard->distance;
+    uint32_t shallowest = UINT32_MAX;
+    FOR_EACH (const struct span, span, path->spans) shallowest = MIN(shallowest, depth_at(survey, span->first));
+    for (int outside = 1; outside >= 0; outside--)
+        for (size_t span = path->spans.count; span-- > 0;)
+            if ((depth_at(survey, path->spans.items[span].first) == shallowest) == outside) missing = raise_span(finding, kernel, hazard, span, missing);
+    if (missing == 0) return;
+    if (kernel->may_grow)
+        describe(&finding->fix, kernel, "%sput a NOP with %u more cycle%s of stall before the %O %A", finding->fix.length ? ", and " : "", missing, plural(missing), hazard->later, hazard->later);
+    if (takes_long_stall(kernel, hazard->earlier)) {
+        struct control *control = edit_control(finding, kernel, hazard->earlier);
+        set_stall(control, control->stall + missing);
+        return;
+    }
+    finding->edits.list.count = 0;
+    if (kernel->may_grow && !kernel->takes_long_stalls) return;
+    text_truncate(&finding->fix, 0);
+    describe(&finding->fix, kernel, "the stalls between them cannot add up to that; give the %O %A a stall of 0 with the yield flag, which drains the pipes", hazard->earlier, hazard->earlier);
+    set_stall(edit_control(finding, kernel, hazard->earlier), 0);
 }
 
 // The one that is least in use around the producer.
@@ -45,6 +77,14 @@ static unsigned quietest_counter(const struct kernel *kernel, uint32_t producer)
     return best;
 }
 
+// One that is zero at the producer and untouched on the way, or failing that one to share.
+static unsigned choose_counter(const struct survey *survey, const struct hazard *hazard, const struct path *path) {
+    unsigned taken = survey->places.items[hazard->earlier].busy | survey->counted_down;
+    FOR_EACH (const struct span, span, path->spans)
+        for (uint32_t i = span->first; i <= span->last; i++) taken |= counters_touched(&survey->kernel->instructions.items[i]);
+    return taken == ALL_COUNTERS ? quietest_counter(survey->kernel, hazard->earlier) : (unsigned)__builtin_ctz(~taken);
+}
+
 static unsigned counter_to_wait_on(const struct kernel *kernel, const struct hazard *hazard) {
     const struct control control = kernel->instructions.items[hazard->earlier].control;
     if (hazard->dependence == DEPENDENCE_WAR && control.read_counter < COUNTER_COUNT) return control.read_counter;
@@ -57,22 +97,28 @@ static uint32_t instruction_before_end(const struct path *path) {
                                                             : path->spans.items[path->spans.count - 2].last;
 }
 
-static void add_wait(struct text *fix, const struct kernel *kernel, const struct hazard *hazard,
-                     const struct path *path) {
+static void add_wait(struct finding *finding, const struct survey *survey, const struct hazard *hazard) {
+    const struct kernel *kernel = survey->kernel;
+    const struct path *path = &finding->path;
+    struct text *fix = &finding->fix;
     const struct control own = kernel->instructions.items[hazard->earlier].control;
     bool covered = hazard->counters || own.write_counter < COUNTER_COUNT ||
                    (hazard->dependence == DEPENDENCE_WAR && own.read_counter < COUNTER_COUNT);
-    unsigned counter = covered ? counter_to_wait_on(kernel, hazard) : quietest_counter(kernel, hazard->earlier);
-    if (!covered)
+    unsigned counter = covered ? counter_to_wait_on(kernel, hazard) : choose_counter(survey, hazard, path);
+    if (!covered) {
+        struct control *control = edit_control(finding, kernel, hazard->earlier);
+        *(hazard->dependence == DEPENDENCE_WAR ? &control->read_counter : &control->write_counter) = (uint8_t)counter;
         describe(fix, kernel, "give the %O %A the %s counter SB%u, and ", hazard->earlier, hazard->earlier,
                  hazard->dependence == DEPENDENCE_WAR ? "read" : "write", counter);
+    }
+    edit_control(finding, kernel, hazard->later)->wait_mask |= (uint8_t)(1U << counter);
     describe(fix, kernel, "add SB%u to the wait mask %A", counter, hazard->later);
     uint32_t before = instruction_before_end(path);
     const struct control control = kernel->instructions.items[before].control;
     bool increments = before == hazard->earlier || control.write_counter == counter || control.read_counter == counter;
     if (increments && control.stall < 2 && !control.yield) {
         text_add(fix, ", and ");
-        describe_stall_edit(fix, kernel, before, 2);
+        raise_stall(finding, kernel, before, 2);
     }
 }
 
@@ -84,12 +130,13 @@ static void add_group_wait(struct text *fix, const struct kernel *kernel, const 
              MIN(MAX(hazard->groups, 1U) - 1, 7U), hazard->later, hazard->later);
 }
 
-void describe_edit(struct text *fix, const struct kernel *kernel, const struct hazard *hazard,
-                   const struct path *path) {
+void propose_edit(struct finding *finding, const struct survey *survey, const struct hazard *hazard) {
+    const struct kernel *kernel = survey->kernel;
+    struct text *fix = &finding->fix;
     switch (hazard->kind) {
-    case HAZARD_STALL: add_cycles(fix, kernel, hazard, path); break;
-    case HAZARD_WAIT: add_wait(fix, kernel, hazard, path); break;
-    case HAZARD_RACE: describe_stall_edit(fix, kernel, hazard->incrementer, 2); break;
+    case HAZARD_STALL: add_cycles(finding, survey, hazard); break;
+    case HAZARD_WAIT: add_wait(finding, survey, hazard); break;
+    case HAZARD_RACE: raise_stall(finding, kernel, hazard->incrementer, 2); break;
     case HAZARD_ASYNC: add_group_wait(fix, kernel, hazard); break;
     case HAZARD_UNFENCED:
         describe(fix, kernel, "put WARPGROUP.ARRIVE (wgmma.fence in PTX) before the %O %A", hazard->later,
@@ -97,7 +144,7 @@ void describe_edit(struct text *fix, const struct kernel *kernel, const struct h
         break;
     case HAZARD_EARLY_RELEASE:
         text_add(fix, "if it hands that memory on, ");
-        add_wait(fix, kernel, hazard, path);
+        add_wait(finding, survey, hazard);
         text_add(fix, " (tcgen05.wait::ld in PTX)");
         break;
     }

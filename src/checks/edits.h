@@ -1,11 +1,17 @@
-// The edit that removes a hazard, in words.
+// The edit that removes a hazard, in words and as control fields.
 #pragma once
 
 #include "analysis/hazard.h"
 #include "checks/finding.h"
+#include "checks/survey.h"
 
-// "raise the stall at 0x0010 from 2 to 4", with the yield that a long stall needs.
-void describe_stall_edit(struct text *fix, const struct kernel *kernel, uint32_t index, unsigned stall);
+// Adds the yield flag that a long stall or a drain needs, which takes the place of any reuse flags.
+void set_stall(struct control *control, unsigned stall);
+// Whether a stall above 15 can become NOPs after this instruction.
+bool takes_long_stall(const struct kernel *kernel, uint32_t index);
 
-// `path` leads from the earlier instruction to the later one.
-void describe_edit(struct text *fix, const struct kernel *kernel, const struct hazard *hazard, const struct path *path);
+// "raise the stall at 0x0010 from 2 to 4"
+void raise_stall(struct finding *finding, const struct kernel *kernel, uint32_t index, unsigned stall);
+
+// The finding's path leads from the earlier instruction to the later one.
+void propose_edit(struct finding *finding, const struct survey *survey, const struct hazard *hazard);

@@ -1,17 +1,31 @@
 #include "checks/finding.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "sass/print.h"
 
 struct finding *add_finding(struct findings *findings, const struct rule *rule, uint32_t instruction) {
     size_t order = findings->list.count;
     PUSH(findings->list,
-         (struct finding){.rule = rule, .instruction = instruction, .related = NO_INSTRUCTION, .order = order});
+         (struct finding){.rule = rule, .severity = rule->severity, .instruction = instruction, .related = NO_INSTRUCTION, .order = order});
     return &LAST(findings->list);
 }
 
+struct control *edit_control(struct finding *finding, const struct kernel *kernel, uint32_t instruction) {
+    FOR_EACH (struct edit, edit, finding->edits.list)
+        if (edit->instruction == instruction) return &edit->control;
+    PUSH(finding->edits.list, (struct edit){instruction, kernel->instructions.items[instruction].control});
+    return &LAST(finding->edits.list).control;
+}
+
+double weight_of(const struct finding *finding) {
+    enum { BITS_PER_LOOP = 3, DEEPEST = 6 };
+    return (double)finding->cycles * (double)(1U << BITS_PER_LOOP * MIN(finding->loop_depth, DEEPEST));
+}
+
 void finding_free(struct finding *finding) {
+    free(finding->edits.list.items);
     text_free(&finding->message);
     text_free(&finding->fix);
     text_free(&finding->hint);
@@ -26,6 +40,23 @@ static int compare_findings(const void *left, const void *right) {
 
 void sort_findings(struct findings *findings) {
     SORT(findings->list, compare_findings);
+}
+
+void keep_findings(struct findings *findings, bool (*keeps)(void *context, struct finding *finding), void *context) {
+    size_t kept = 0;
+    FOR_EACH (struct finding, finding, findings->list) {
+        if (keeps(context, finding))
+            findings->list.items[kept++] = *finding;
+        else
+            finding_free(finding);
+    }
+    findings->list.count = kept;
+}
+
+size_t count_errors(const struct findings *findings) {
+    size_t errors = 0;
+    FOR_EACH (const struct finding, finding, findings->list) errors += finding->severity == SEVERITY_ERROR;
+    return errors;
 }
 
 void clear_findings(struct findings *findings) {
@@ -51,7 +82,9 @@ void describe(struct text *text, const struct kernel *kernel, const char *format
     va_start(arguments, format);
     for (const char *at = format; *at; at++) {
         if (*at != '%') {
-            text_add_char(text, *at);
+            const size_t length = strcspn(at, "%");
+            text_add_bytes(text, at, length);
+            at += length - 1;
             continue;
         }
         switch (*++at) {

@@ -14,8 +14,22 @@ struct path {
     ARRAY(struct span) spans;
 };
 
+// An instruction's control field as it should be.
+struct edit {
+    uint32_t instruction;
+    struct control control;
+};
+
+// Empty where no change of control bits would do, unless one register is to be renamed throughout.
+struct edits {
+    ARRAY(struct edit) list;
+    uint8_t moved_from;
+    uint8_t moved_to;
+};
+
 struct finding {
     const struct rule *rule;
+    enum severity severity;
     uint32_t instruction;
     uint32_t related;                   // or NO_INSTRUCTION
     const struct source_line *comment;  // what it is about, if not the instruction
@@ -26,6 +40,11 @@ struct finding {
     struct text fix;
     struct text hint;
     struct path path;  // from the related instruction, if that crosses blocks
+    struct edits edits;
+    // For advice: what it costs each time it runs, and how many loops are around it.
+    uint32_t cycles;
+    uint32_t loop_depth;
+    uint64_t fingerprint;
     size_t order;
 };
 
@@ -36,9 +55,15 @@ struct findings {
 
 // The result is valid until the next one is added.
 struct finding *add_finding(struct findings *findings, const struct rule *rule, uint32_t instruction);
+// The control field to change for that instruction. It is valid until the next call.
+struct control *edit_control(struct finding *finding, const struct kernel *kernel, uint32_t instruction);
+// The cost with a guess at how often it runs, for ranking.
+double weight_of(const struct finding *finding);
 void finding_free(struct finding *finding);
 // By position, and within one instruction in the order they were added.
 void sort_findings(struct findings *findings);
+void keep_findings(struct findings *findings, bool (*keeps)(void *context, struct finding *finding), void *context);
+size_t count_errors(const struct findings *findings);
 void clear_findings(struct findings *findings);
 
 // Like printf, for three more conversions that take an instruction's index or a register:

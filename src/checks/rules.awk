@@ -10,7 +10,8 @@ function quoted(line,    result, i, character) {
 
 function finish(    parts, i) {
     split("group severity summary explanation failing fixed", parts, " ")
-    for (i = 1; i <= 6; i++) {
+    # A rule that only a configuration switches on has no listing to show.
+    for (i = 1; i <= (field["group"] == "team" ? 4 : 6); i++) {
         if (!(parts[i] in field)) {
             print "rules/" name ".rule: error: it has no " parts[i] | "cat 1>&2"
             failed = 1

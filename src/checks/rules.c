@@ -7,6 +7,16 @@ const char *severity_name(enum severity severity) {
     return names[severity];
 }
 
+bool parse_severity(const char *name, enum severity *severity) {
+    for (*severity = 0; *severity < SEVERITY_COUNT; ++*severity)
+        if (strcmp(name, severity_name(*severity)) == 0) return true;
+    return false;
+}
+
+bool is_advice(const struct rule *rule) {
+    return strcmp(rule->group, "perf") == 0;
+}
+
 const struct rule *find_rule(const char *name) {
     const struct rule *const *rule = all_rules;
     while (*rule && strcmp((*rule)->name, name) != 0) rule++;

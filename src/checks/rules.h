@@ -19,12 +19,15 @@ struct rule {
 };
 
 extern const struct rule rule_async_hazard, rule_counter_race, rule_illegal_control, rule_missing_raw_wait,
-    rule_missing_war_wait, rule_missing_waw_wait, rule_suspect_control, rule_unsafe_stall, rule_unused_suppression;
+    rule_missing_war_wait, rule_missing_waw_wait, rule_suspect_control, rule_unsafe_stall, rule_unused_suppression, rule_bank_conflict, rule_excess_stall, rule_missed_reuse, rule_needless_wait, rule_shared_counter, rule_wasted_reuse, rule_shared_bank_conflict, rule_uncoalesced_access, rule_cycle_budget;
 
 // Ends with NULL.
 extern const struct rule *const all_rules[];
 
 const char *severity_name(enum severity severity);
+bool parse_severity(const char *name, enum severity *severity);
+// Whether it is about wasted cycles.
+bool is_advice(const struct rule *rule);
 const struct rule *find_rule(const char *name);
 // The rules that a rule's or a group's name stands for; none if it is neither.
 uint64_t rules_named(const char *name);

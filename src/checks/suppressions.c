@@ -31,20 +31,24 @@ static void report_unused(const struct kernel *kernel, const struct suppression 
     text_add(&finding->fix, "name the rule to ignore, or remove the comment");
 }
 
+struct filter {
+    struct kernel *kernel;
+    uint64_t rules;
+    size_t *suppressed;
+};
+
+static bool passes(void *context, struct finding *finding) {
+    const struct filter *filter = context;
+    const bool suppressed = is_suppressed(filter->kernel, finding);
+    const bool chosen = finding->rule->bit & filter->rules;
+    *filter->suppressed += suppressed && chosen;
+    return chosen && !suppressed;
+}
+
 void filter_findings(struct kernel *kernel, uint64_t rules, struct findings *findings) {
-    size_t kept = 0;
-    FOR_EACH (struct finding, finding, findings->list) {
-        const bool suppressed = is_suppressed(kernel, finding);
-        const bool chosen = finding->rule->bit & rules;
-        findings->suppressed += suppressed && chosen;
-        if (chosen && !suppressed)
-            findings->list.items[kept++] = *finding;
-        else
-            finding_free(finding);
-    }
-    findings->list.count = kept;
+    keep_findings(findings, passes, &(struct filter){kernel, rules, &findings->suppressed});
     // What was not checked may hold the very finding.
     if (kernel->unchecked.length > 0 || !(rules & rule_unused_suppression.bit)) return;
     FOR_EACH (const struct suppression, suppression, kernel->suppressions)
-        if (!suppression->used) report_unused(kernel, suppression, findings);
+        if (!suppression->used && !(rules_named(suppression->rule) & ~rules)) report_unused(kernel, suppression, findings);
 }

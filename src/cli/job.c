@@ -1,9 +1,6 @@
 #include "cli/job.h"
 
-#include <string.h>
-
 #include "input/cubin.h"
-#include "input/demangle.h"
 #include "input/text/listing.h"
 
 struct run {
@@ -57,28 +54,18 @@ void report_nothing_to_check(const struct command_steps *steps, struct result *r
     report_unchecked(steps, result, NULL, reason);
 }
 
-static int match_name(const struct run *run, const char *name) {
-    if (!run->workspace->match) run->workspace->match = pcre2_match_data_create(1, NULL);
-    return pcre2_match(run->options->kernel_pattern, (PCRE2_SPTR)name, strlen(name), 0, 0, run->workspace->match, NULL);
-}
-
 static bool name_is_chosen(const struct run *run, const char *name) {
-    if (!run->options->kernel_pattern) return true;
-    int outcome = match_name(run, name);
-    if (outcome == PCRE2_ERROR_NOMATCH) {
-        struct text demangled = {0};
-        add_demangled(&demangled, name);
-        outcome = match_name(run, text_string(&demangled));
-        text_free(&demangled);
-    }
-    if (outcome < PCRE2_ERROR_NOMATCH && run->job->result.summary.unreadable == 0)
-        report_failure(run, "the --kernel pattern backtracks too much on a kernel's name; simplify it");
-    return outcome >= 0;
+    if (run->job->result.gave_up_on_names) return false;
+    const enum match_outcome outcome = match_kernel_name(run->options->kernel_pattern, name);
+    run->job->result.gave_up_on_names = outcome == MATCH_RUNAWAY;
+    if (outcome == MATCH_RUNAWAY) report_failure(run, "the --kernel pattern backtracks too much on a kernel's name; simplify it");
+    return outcome == MATCH_YES;
 }
 
 static void visit(const struct run *run, struct kernel *kernel) {
     struct result *result = &run->job->result;
-    run->steps->visit(run->options, kernel, &run->workspace->checker, result);
+    run->workspace->checker.settings = &run->options->settings;
+    run->steps->visit(&(struct visit){run->options, run->steps->context, kernel, &run->workspace->checker, &run->workspace->estimate, result});
     summary_count_kernel(&result->summary, kernel);
     if (kernel->unchecked.length > 0) report_unchecked(run->steps, result, kernel, kernel->unchecked.chars);
 }
@@ -108,6 +95,7 @@ static void run_image(const struct run *run) {
     if (opened) {
         // Only the fatbin knows that an image is for a whole family.
         if (image->suffix) cubin.target.suffix = image->suffix;
+        run->job->result.is_small &= cubin.kernels.count <= MOST_ESTIMATED;
         if (target_is_chosen(run->options, cubin.target, true)) read = visit_cubin(run, &cubin, &error);
         cubin_close(&cubin);
     }
@@ -124,7 +112,7 @@ static void run_image(const struct run *run) {
 
 static void on_listing(void *context, const char *dialect, const char *note) {
     const struct run *run = context;
-    if (run->steps->format)
+    if (run->steps->format && run->steps->format->listing)
         run->steps->format->listing(&run->job->result.report, run->job->result.origin.file, dialect, note);
 }
 
@@ -201,5 +189,5 @@ void workspace_free(struct workspace *workspace) {
     unpacker_free(&workspace->unpacker);
     kernel_free(&workspace->kernel);
     checker_free(&workspace->checker);
-    pcre2_match_data_free(workspace->match);
+    estimate_free(&workspace->estimate);
 }

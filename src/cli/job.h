@@ -12,6 +12,7 @@ struct input {
     struct container container;
     struct text error;
     bool is_container;
+    bool is_borrowed;
 };
 
 struct job {
@@ -28,7 +29,7 @@ struct workspace {
     struct unpacker unpacker;
     struct kernel kernel;
     struct checker checker;
-    pcre2_match_data *match;
+    struct estimate estimate;
 };
 
 void run_job(const struct options *options, const struct command_steps *steps, struct job *job,

@@ -1,8 +1,9 @@
+#include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
+#include "base/version.h"
 #include "cli/commands.h"
-
-#define VERSION "0.1.0"
 
 static enum exit_status run(const struct options *options) {
     if (options->help) {
@@ -13,11 +14,19 @@ static enum exit_status run(const struct options *options) {
         return STATUS_CLEAN;
     }
     if (options->version) {
-        puts("warplint " VERSION);
+        puts("warplint " WARPLINT_VERSION);
         return STATUS_CLEAN;
     }
-    if (options->command == COMMAND_EXPLAIN) return run_explain(options);
-    return options->command == COMMAND_DUMP ? run_dump(options) : run_check(options);
+    enum exit_status (*const commands[COMMAND_COUNT])(const struct options *) = {run_check, run_dump, run_cycles, run_fix, run_report, run_diff, run_explain};
+    return commands[options->command](options);
+}
+
+// Inputs are mapped, so one that a build cuts short meanwhile faults.
+static void on_lost_input(int number) {
+    static const char message[] = "warplint: error: an input was cut short while it was being read\n";
+    (void)number;
+    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    _exit(STATUS_TROUBLE);
 }
 
 void print_error(const char *message) {
@@ -27,9 +36,17 @@ void print_error(const char *message) {
     text_free(&line);
 }
 
+enum exit_status give_up(struct text *error) {
+    print_error(text_string(error));
+    text_free(error);
+    return STATUS_TROUBLE;
+}
+
 int main(int count, char **arguments) {
     struct options options;
     struct text error = {0};
+    signal(SIGBUS, on_lost_input);
+    signal(SIGXFSZ, SIG_IGN);
     enum exit_status status = parse_options(count, arguments, &options, &error) ? run(&options) : STATUS_TROUBLE;
     if (fflush(stdout) != 0 || ferror(stdout)) {
         fail(&error, "cannot write to standard output");

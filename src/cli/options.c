@@ -1,168 +1,18 @@
-#include "cli/options.h"
-
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/pool.h"
-#include "input/text/dialect.h"
+#include "checks/configuration.h"
+#include "cli/option_table.h"
 
-enum { CHECK = 1 << COMMAND_CHECK, DUMP = 1 << COMMAND_DUMP, ALL = (1 << COMMAND_COUNT) - 1 };
-enum { MOST_THREADS = 1024, HELP_COLUMN = 24 };
-
-struct option {
-    const char *name;
-    const char *value_name;
-    unsigned commands;
-    // Either reads the value, or names the flag to set.
-    bool (*read)(struct options *options, const char *value, struct text *error);
-    size_t flag;
-    const char *help;
-};
-
-static const struct {
-    const char *name;
-    const char *operands;
-    const char *purpose;
-    const char *examples;
-} commands[COMMAND_COUNT] = {
-    {"check", "[OPTION...] FILE...", "Lint the control bits of cubins, libraries and SASS text.",
-     "  warplint libkernels.so\n"
-     "  warplint check --arch sm_90 --kernel gemm --format json build/\n"
-     "  warplint check --arch sm_86 loop.cuasm\n"},
-    {"dump", "[OPTION...] FILE...", "List instructions with their control bits.",
-     "  warplint dump --kernel softmax model.cubin\n"
-     "  warplint dump --dialect turingas gemm.cuasm\n"},
-    {"explain", "[RULE]", "Describe one rule, or list them all.", "  warplint explain unsafe-stall\n"},
-};
-
-static bool refuse(struct text *error, const char *what, const char *value, const char *nearest,
-                   const char *otherwise) {
-    if (nearest) return fail(error, "unknown %s '%s'; did you mean '%s'?", what, value, nearest);
-    return fail(error, "unknown %s '%s'; %s", what, value, otherwise);
-}
-
-static bool read_list(struct options *options, const char *list, struct text *error,
-                      bool (*read_item)(struct options *options, const char *item, struct text *error)) {
-    char *copy = copy_text(list, strlen(list));
-    bool read = true;
-    for (char *rest = copy; read && rest;) {
-        const char *item = strsep(&rest, ",");
-        read = read_item(options, item + strspn(item, " "), error);
-    }
-    free(copy);
-    return read;
-}
-
-static bool read_target(struct options *options, const char *item, struct text *error) {
-    struct target target;
-    size_t length = parse_target(item, &target);
-    if (length == 0 || item[length] != '\0')
-        return refuse(error, "architecture", item, NULL, "write it like sm_86 or sm_90a");
-    PUSH(options->targets, target);
-    return true;
-}
-
-static bool add_rules(uint64_t *set, const char *name, struct text *error) {
-    *set |= rules_named(name);
-    return rules_named(name) || refuse_rule(error, name);
-}
-
-static bool select_rule(struct options *options, const char *name, struct text *error) {
-    return add_rules(&options->selected, name, error);
-}
-
-static bool ignore_rule(struct options *options, const char *name, struct text *error) {
-    return add_rules(&options->ignored, name, error);
-}
-
-static bool read_targets(struct options *options, const char *value, struct text *error) {
-    return read_list(options, value, error, read_target);
-}
-
-static bool read_selected(struct options *options, const char *value, struct text *error) {
-    return read_list(options, value, error, select_rule);
-}
-
-static bool read_ignored(struct options *options, const char *value, struct text *error) {
-    return read_list(options, value, error, ignore_rule);
-}
-
-static bool read_pattern(struct options *options, const char *value, struct text *error) {
-    int code = 0;
-    PCRE2_SIZE offset = 0;
-    pcre2_code_free(options->kernel_pattern);
-    options->kernel_pattern = pcre2_compile((PCRE2_SPTR)value, PCRE2_ZERO_TERMINATED, 0, &code, &offset, NULL);
-    if (options->kernel_pattern) return true;
-    PCRE2_UCHAR message[128];
-    pcre2_get_error_message(code, message, sizeof message);
-    return fail(error, "--kernel '%s': %s, at offset %zu", value, (const char *)message, offset);
-}
-
-static bool name_dialect(const struct dialect **dialect, const char *value, struct text *error) {
-    struct text names = {0};
-    struct suggestion suggestion = {0};
-    text_add(&names, "choose from");
-    for (const struct dialect *const *known = all_dialects; *known; known++) {
-        text_format(&names, "%s %s", known == all_dialects ? "" : ",", (*known)->name);
-        suggest(&suggestion, value, (*known)->name);
-    }
-    *dialect = find_dialect(value);
-    if (!*dialect) refuse(error, "dialect", value, suggestion.best, names.chars);
-    text_free(&names);
-    return *dialect != NULL;
-}
-
-static bool read_dialect(struct options *options, const char *value, struct text *error) {
-    return name_dialect(&options->dialect, value, error);
-}
-
-static bool read_input_dialect(struct options *options, const char *value, struct text *error) {
-    return name_dialect(&options->input_dialect, value, error);
-}
-
-static bool read_format(struct options *options, const char *value, struct text *error) {
-    options->format = strcmp(value, json_report.name) == 0 ? &json_report : &text_report;
-    return strcmp(value, options->format->name) == 0 || refuse(error, "format", value, NULL, "choose text or json");
-}
-
-static bool read_fail_on(struct options *options, const char *value, struct text *error) {
-    for (options->fail_on = 0; options->fail_on < SEVERITY_COUNT; options->fail_on++)
-        if (strcmp(value, severity_name(options->fail_on)) == 0) return true;
-    return refuse(error, "severity", value, NULL, "choose error, warning or note");
-}
-
-static bool read_threads(struct options *options, const char *value, struct text *error) {
-    char *end = NULL;
-    options->threads = strtoul(value, &end, 10);
-    return (*end == '\0' && options->threads >= 1 && options->threads <= MOST_THREADS) ||
-           fail(error, "-j takes a number of threads from 1 to %d, not '%s'", MOST_THREADS, value);
-}
-
-#define FLAG(member) NULL, offsetof(struct options, member)
-
-static const struct option option_table[] = {
-    {"--arch", "LIST", ALL, read_targets, 0, "pick images from a binary, or name the architecture of text"},
-    {"--kernel", "REGEX", ALL, read_pattern, 0, "pick kernels by mangled or demangled name"},
-    {"--dialect", "NAME", ALL, read_dialect, 0, "the text notation: read by check, written by dump"},
-    {"--from", "NAME", DUMP, read_input_dialect, 0, "the text notation to read"},
-    {"--scan", NULL, CHECK | DUMP, FLAG(scan), "search every byte of any file for GPU code"},
-    {"--format", "text|json", CHECK, read_format, 0, "the form of the report"},
-    {"--select", "LIST", CHECK, read_selected, 0, "run only these rules or groups"},
-    {"--ignore", "LIST", CHECK, read_ignored, 0, "leave out these rules or groups"},
-    {"--fail-on", "SEVERITY", CHECK, read_fail_on, 0, "exit 1 from error (the default), warning or note"},
-    {"--allow-unchecked", NULL, CHECK, FLAG(allow_unchecked), "exit 0 even if something could not be checked"},
-    {"--registers", NULL, DUMP, FLAG(registers), "show what each instruction reads and writes"},
-    {"--blocks", NULL, DUMP, FLAG(blocks), "show where each basic block can go"},
-    {"-j", "N", ALL, read_threads, 0, "threads; the default is one for each core"},
-    {"--help", NULL, ALL, FLAG(help), "show this help"},
-    {"--version", NULL, ALL, FLAG(version), "show the version"},
-};
+#define CONFIGURATION_NAME ".warplint"
 
 // Gives the value too, if it is attached as in --arch=sm_86 or -j4.
 static const struct option *find_option(const char *argument, const char **value, struct text *error) {
     struct suggestion suggestion = {0};
     if (strcmp(argument, "-h") == 0) argument = "--help";
-    for (const struct option *option = option_table; option < option_table + COUNT_OF(option_table); option++) {
+    for (const struct option *option = option_table; option->name; option++) {
         suggest(&suggestion, argument, option->name);
         if (!starts_with(argument, option->name)) continue;
         const char *rest = argument + strlen(option->name);
@@ -178,23 +28,89 @@ static bool read_option(struct options *options, char ***next, struct text *erro
     const struct option *option = find_option(**next, &value, error);
     if (!option) return false;
     if (!(option->commands >> options->command & 1))
-        return fail(error, "%s does not apply to '%s'", option->name, commands[options->command].name);
-    if (!option->read) {
-        *((bool *)options + option->flag) = true;
+        return fail(error, "%s does not apply to '%s'", option->name, command_table[options->command].name);
+    void *member = (char *)options + option->member;
+    if (!option->value_name) {
+        *(bool *)member = true;
         return true;
     }
     if (!value) value = *++*next;
-    return value ? option->read(options, value, error)
-                 : fail(error, "%s needs a value: %s", option->name, option->value_name);
+    if (!value) return fail(error, "%s needs a value: %s", option->name, option->value_name);
+    if (!option->read) *(const char **)member = value;
+    return !option->read || option->read(options, value, error);
+}
+
+// Looks upward from the working directory. Leaves the path empty if there is none.
+static void find_configuration(struct text *path) {
+    char *folder = realpath(".", NULL);
+    struct stat status;
+    for (char *end = folder ? folder + strlen(folder) : NULL; end; end = strrchr(folder, '/')) {
+        *end = '\0';
+        fail(path, "%s/" CONFIGURATION_NAME, folder);
+        if (lstat(path->chars, &status) == 0 && !S_ISDIR(status.st_mode)) break;
+        text_truncate(path, 0);
+    }
+    free(folder);
+}
+
+static bool load_configuration(struct options *options, struct text *error) {
+    struct text path = {0};
+    struct text problem = {0};
+    struct file_contents file = {0};
+    if (options->configuration)
+        text_add(&path, options->configuration);
+    else
+        find_configuration(&path);
+    bool loaded = (path.length == 0 && !options->configuration) || file_open(text_string(&path), &file, &problem) || fail(error, "%s: %s", text_string(&path), problem.chars);
+    if (loaded && path.length > 0) loaded = read_configuration(file.bytes, &options->policy, &problem) || fail(error, "%s:%s", path.chars, problem.chars);
+    file_close(&file);
+    text_free(&path);
+    text_free(&problem);
+    return loaded;
+}
+
+static bool add_rules(struct options *options, const char *name, struct text *error) {
+    const uint64_t set = policy_rules(&options->policy, name, error);
+    options->rules |= set;
+    return set != 0;
+}
+
+// --select replaces the configuration's choice of rules, and --ignore adds to what is left out.
+static bool choose_rules(struct options *options, struct text *error) {
+    const struct policy *policy = &options->policy;
+    FOR_EACH (const char *const, list, options->exclusions)
+        if (!read_list(options, *list, error, add_rules)) return false;
+    const uint64_t excluded = options->rules;
+    options->rules = 0;
+    FOR_EACH (const char *const, list, options->selections)
+        if (!read_list(options, *list, error, add_rules)) return false;
+    if (!options->rules) options->rules = (policy->selected ? policy->selected : UINT64_MAX) & ~policy->ignored;
+    options->rules &= ~excluded;
+    if (!options->has_fail_on && policy->has_fail_on) options->fail_on = policy->fail_on;
+    return true;
+}
+
+static bool check_operands(const struct options *options, struct text *error) {
+    const size_t count = options->operands.count;
+    const char *written = options->output ? options->output : options->new_baseline;
+    if (options->command == COMMAND_EXPLAIN) return count <= 1 || fail(error, "'explain' takes one rule");
+    if (options->command == COMMAND_DIFF && count != 2) return fail(error, "'diff' takes two inputs, the old and the new");
+    if (options->command == COMMAND_FIX && count > 1) return fail(error, "'fix' takes one file");
+    if (count == 0 && !options->parameters) return fail(error, "no input file; try 'warplint --help'");
+    FOR_EACH (const char *const, operand, options->operands)
+        if (written && !options->in_place && is_same_file(written, *operand))
+            return fail(error, "%s is an input, and is not overwritten%s", written, options->command == COMMAND_FIX ? " without --in-place" : "");
+    return true;
 }
 
 bool parse_options(int count, char **arguments, struct options *options, struct text *error) {
-    *options = (struct options){.format = &text_report, .threads = MIN(available_cores(), MOST_THREADS)};
+    *options = (struct options){.threshold = -1};
     for (unsigned command = 0; count > 1 && command < COMMAND_COUNT; command++) {
-        if (strcmp(arguments[1], commands[command].name) != 0) continue;
+        if (strcmp(arguments[1], command_table[command].name) != 0) continue;
         options->command = command;
         options->named_command = true;
     }
+    options->format = options->command == COMMAND_REPORT ? FORMAT_HTML : FORMAT_TEXT;
     bool only_operands = false;
     for (char **next = arguments + MIN(count, 1 + options->named_command); *next; next++) {
         if (only_operands || (*next)[0] != '-' || (*next)[1] == '\0')
@@ -204,35 +120,19 @@ bool parse_options(int count, char **arguments, struct options *options, struct 
         else if (!read_option(options, &next, error))
             return false;
     }
-    if (options->command == COMMAND_CHECK) options->input_dialect = options->dialect;
+    if (options->threads == 0) options->threads = available_cores();
+    if (options->command != COMMAND_DUMP) options->input_dialect = options->dialect;
     if (options->help || options->version) return true;
-    if (options->command == COMMAND_EXPLAIN)
-        return options->operands.count <= 1 || fail(error, "'explain' takes one rule");
-    return options->operands.count > 0 || fail(error, "no input file; try 'warplint --help'");
+    const bool lints = options->command == COMMAND_CHECK || options->command == COMMAND_REPORT || options->command == COMMAND_DIFF;
+    return check_operands(options, error) && (!lints || options->no_configuration || load_configuration(options, error)) && choose_rules(options, error);
 }
 
 void options_free(struct options *options) {
     free(options->operands.items);
     free(options->targets.items);
+    free(options->selections.items);
+    free(options->exclusions.items);
     pcre2_code_free(options->kernel_pattern);
-}
-
-void add_help(struct text *text, const struct options *options) {
-    const unsigned command = options->command;
-    text_format(text, "usage: warplint %s %s\n\n%s\n", options->named_command ? commands[command].name : "[COMMAND]",
-                commands[command].operands, commands[command].purpose);
-    if (command != COMMAND_EXPLAIN) {
-        text_add(text, "A FILE is recognised by its content, - is standard input, and a directory is searched.\n");
-        for (unsigned i = 0; !options->named_command && i < COMMAND_COUNT; i++)
-            text_format(text, "%s  %-*s%s\n", i == 0 ? "\nCommands (the default is check):\n" : "", HELP_COLUMN - 2,
-                        commands[i].name, commands[i].purpose);
-        text_add(text, "\nOptions:\n");
-        for (const struct option *option = option_table; option < option_table + COUNT_OF(option_table); option++)
-            if (option->commands >> command & 1)
-                text_format(text, "  %s %-*s%s\n", option->name, HELP_COLUMN - 3 - (int)strlen(option->name),
-                            option->value_name ? option->value_name : "", option->help);
-    }
-    text_format(text, "\nExamples:\n%s", commands[command].examples);
-    if (command == COMMAND_CHECK)
-        text_add(text, "\nExit status: 0 clean, 1 findings, 2 bad usage or input, 3 something was not checked.\n");
+    policy_free(&options->policy);
+    settings_free(&options->settings);
 }

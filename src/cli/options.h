@@ -1,16 +1,13 @@
-// The command line.
+// The command line, and the configuration that goes with it.
 #pragma once
 
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
-
-#include "output/report.h"
+#include "checks/policy.h"
 
 enum exit_status { STATUS_CLEAN, STATUS_FINDINGS, STATUS_TROUBLE, STATUS_UNCHECKED };
 
-enum command { COMMAND_CHECK, COMMAND_DUMP, COMMAND_EXPLAIN, COMMAND_COUNT };
+enum command { COMMAND_CHECK, COMMAND_DUMP, COMMAND_CYCLES, COMMAND_FIX, COMMAND_REPORT, COMMAND_DIFF, COMMAND_EXPLAIN, COMMAND_COUNT };
 
-struct dialect;
+enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_SARIF, FORMAT_HTML, FORMAT_COUNT };
 
 struct options {
     enum command command;
@@ -22,15 +19,34 @@ struct options {
     pcre2_code *kernel_pattern;
     const struct dialect *dialect;
     const struct dialect *input_dialect;
-    const struct report_format *format;
-    uint64_t selected;
-    uint64_t ignored;
-    enum severity fail_on;
-    bool allow_unchecked;
+    enum format format;
     bool scan;
+    size_t threads;
+
+    // The lists may name the configuration's rules, so they are read after it.
+    ARRAY(const char *) selections;
+    ARRAY(const char *) exclusions;
+    const char *configuration;
+    bool no_configuration;
+    struct policy policy;
+    uint64_t rules;
+    enum severity fail_on;
+    bool has_fail_on;
+    bool allow_unchecked;
+    bool all;
+    const char *baseline;
+    const char *new_baseline;
+
+    struct settings settings;
+    bool parameters;
     bool registers;
     bool blocks;
-    size_t threads;
+    const char *output;
+    bool in_place;
+    bool diff;
+    bool advice;
+    double threshold;
+    bool manual;
 };
 
 bool parse_options(int count, char **arguments, struct options *options, struct text *error);

@@ -12,7 +12,7 @@
 #include "output/progress.h"
 
 // Slicing depends on the image alone, so that output is the same for any number of threads.
-enum { SLICE_BYTES = 1 << 19, MOST_SLICES = 32 };
+enum { SLICE_BYTES = 1 << 19, MOST_SLICES = 32, SMALL_INPUT_BYTES = 1 << 19 };
 
 struct pipeline {
     const struct options *options;
@@ -30,6 +30,9 @@ struct pipeline {
     struct result total;
     bool wrote_item;
     size_t files_done;
+    // Of the input that is being delivered.
+    struct text estimates;
+    size_t small_kernels;
     struct progress progress;
 };
 
@@ -39,13 +42,16 @@ static bool wants_colour(void) {
     return isatty(STDOUT_FILENO) && !(no_colour && *no_colour) && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
-static struct input *open_input(const struct options *options, const struct input_path *path) {
+static struct input *open_input(const struct pipeline *pipeline, const struct input_path *path) {
+    const struct options *options = pipeline->options;
     struct input *input = allocate_zeroed(1, sizeof *input);
     input->path = path;
+    input->is_borrowed = pipeline->steps->contents != NULL;
+    if (input->is_borrowed) input->contents.bytes = *pipeline->steps->contents;
     errno = path->error_number;
     if (path->error_number != 0) {
         fail(&input->error, "cannot read: %m");
-    } else if (file_open(path->path, &input->contents, &input->error)) {
+    } else if (input->is_borrowed || file_open(path->path, &input->contents, &input->error)) {
         const struct bytes bytes = input->contents.bytes;
         input->is_container = is_container(bytes) || (options->scan && !looks_like_text(bytes));
         if (input->is_container) container_read(bytes, options->scan, &input->container, &input->error);
@@ -55,7 +61,7 @@ static struct input *open_input(const struct options *options, const struct inpu
 
 static void close_input(struct input *input) {
     container_free(&input->container);
-    file_close(&input->contents);
+    if (!input->is_borrowed) file_close(&input->contents);
     text_free(&input->error);
     free(input);
 }
@@ -81,14 +87,16 @@ static void *next_job(void *context) {
     if (ferror(stdout) && !pipeline->input) return NULL;
     if (!pipeline->input) {
         if (pipeline->next_path == pipeline->paths.list.count) return NULL;
-        pipeline->input = open_input(pipeline->options, &pipeline->paths.list.items[pipeline->next_path++]);
+        pipeline->input = open_input(pipeline, &pipeline->paths.list.items[pipeline->next_path++]);
         pipeline->next_image = pipeline->next_slice = 0;
     }
     struct input *input = pipeline->input;
     struct job *job = allocate_zeroed(1, sizeof *job);
     *job = (struct job){.input = input, .image = next_chosen_image(pipeline), .is_last = true};
-    job->result.origin.file = input->path->path;
+    job->result.origin = (struct origin){input->path->path, 0, input->contents.bytes};
     job->result.report.colour = pipeline->colour;
+    job->result.report.shows_all = pipeline->options->all;
+    job->result.is_small = !input->path->found_in_directory && input->contents.bytes.size <= SMALL_INPUT_BYTES && input->container.images.count <= MOST_ESTIMATED;
     if (job->image) {
         job->result.origin.image = job->image->file_offset > 0 ? job->image->number : 0;
         job->slice = pipeline->next_slice;
@@ -119,9 +127,10 @@ static void write_result(struct pipeline *pipeline, struct result *result) {
         fwrite(result->report.body.chars + skipped, 1, result->report.body.length - skipped, stdout);
         pipeline->wrote_item = true;
     }
-    text_add(&total->unchecked, text_string(&result->report.unchecked));
-    text_add(&total->failures, text_string(&result->report.failures));
-    text_add(&total->listings, text_string(&result->report.listings));
+    if (pipeline->steps->deliver) pipeline->steps->deliver(pipeline->steps->context, result);
+    text_add(&pipeline->estimates, text_string(&result->report.estimates));
+    pipeline->small_kernels += summary_totals(&result->summary).kernels;
+    report_merge(total, &result->report);
     summary_merge(&pipeline->total.summary, &result->summary);
     report_free(&result->report);
     summary_free(&result->summary);
@@ -138,7 +147,12 @@ static void deliver_job(void *context, void *delivered) {
     progress_show(&pipeline->progress, input->path->path,
                   ((double)pipeline->files_done + part) / (double)pipeline->paths.list.count);
     pipeline->files_done += job->is_last;
-    if (job->is_last) close_input(input);
+    if (job->is_last) {
+        if (pipeline->small_kernels <= MOST_ESTIMATED) text_add(&pipeline->total.report.estimates, text_string(&pipeline->estimates));
+        text_free(&pipeline->estimates);
+        pipeline->small_kernels = 0;
+        close_input(input);
+    }
     free(job);
 }
 
@@ -146,7 +160,7 @@ static void report_empty_run(struct pipeline *pipeline) {
     const struct options *options = pipeline->options;
     const struct summary *summary = &pipeline->total.summary;
     if (summary->tallies.count + summary->files_without_code + summary->unreadable > 0) return;
-    struct result result = {.origin.file = options->operands.count == 1 ? options->operands.items[0] : "all inputs",
+    struct result result = {.origin.file = pipeline->steps->only_operand ? *pipeline->steps->only_operand : options->operands.count == 1 ? options->operands.items[0] : "all inputs",
                             .report.colour = pipeline->colour};
     const char *reason = "no kernel was found";
     if (options->targets.count > 0)
@@ -170,13 +184,17 @@ enum exit_status run_pipeline(const struct options *options, const struct comman
         .options = options, .steps = steps, .colour = wants_colour(), .progress = progress_start()};
     struct result *total = &pipeline.total;
     pipeline.workspaces = allocate_zeroed(options->threads, sizeof *pipeline.workspaces);
-    FOR_EACH (const char *const, operand, options->operands) add_input_path(&pipeline.paths, *operand);
+    FOR_EACH (const char *const, operand, options->operands)
+        if (!steps->only_operand || steps->only_operand == operand) add_input_path(&pipeline.paths, *operand);
     if (steps->format) fputs(steps->format->opening, stdout);
     pool_run(&(struct pool_work){&pipeline, next_job, run_on_worker, deliver_job}, options->threads);
     progress_hide(&pipeline.progress);
     report_empty_run(&pipeline);
     summary_sort(&total->summary);
+    const struct rule *rules[MOST_RULES + 1];
+    list_policy_rules(&options->policy, rules);
     total->report.colour = pipeline.colour;
+    total->report.rules = rules;
     if (steps->format) steps->format->closing(&total->report, &total->summary);
     fputs(text_string(&total->report.body), stdout);
 

@@ -11,6 +11,8 @@
 enum { OLD_ABI = 7, NEW_ABI = 8, OLD_SPECIFIC_FLAG = 0x800, NEW_SPECIFIC_FLAG = 0x8 };
 enum { FORMAT_SIZED = 4, ATTRIBUTE_HEADER_BYTES = 4 };
 enum { COMPATIBILITY_SPECIFIC = 0x09, ATTRIBUTE_BRANCH_TARGETS = 0x34 };
+enum { ATTRIBUTE_MOST_THREADS = 0x05, ATTRIBUTE_BLOCK = 0x10, ATTRIBUTE_REGISTERS = 0x2f };
+enum { ATTRIBUTE_ARGUMENT = 0x17, ATTRIBUTE_LARGE_ARGUMENT = 0x45, ARGUMENT_SIZE_SHIFT = 18, TRIPLE_BYTES = 12 };
 enum { TARGETS_COUNT = 8, TARGETS_HEADER_BYTES = 12 };
 enum { RELOCATION_LOW = 0x38, RELOCATION_HIGH = 0x39, RELOCATION_FUNCTION_LOW = 0x3e, RELOCATION_FUNCTION_HIGH = 0x3f };
 // These only tell the driver where an instruction is, in case it wants to replace it.
@@ -75,14 +77,38 @@ static int compare_sections(const void *a, const void *b) {
     return ORDER(((const struct cubin_code *)a)->section, ((const struct cubin_code *)b)->section);
 }
 
+static struct cubin_code *code_in_section(const struct cubin *cubin, size_t section) {
+    const struct cubin_code key = {.section = section};
+    return bsearch(&key, cubin->kernels.items, cubin->kernels.count, sizeof key, compare_sections);
+}
+
+// The file's own attributes name each kernel by its symbol.
+static void read_register_counts(const struct cubin *cubin, const struct elf_section *section) {
+    struct elf_section symbols;
+    struct text ignored = {0};
+    struct bytes rest = section->bytes;
+    if (!elf_file_section(&cubin->file, section->header.sh_link, &symbols, &ignored)) rest.size = 0;
+    for (struct attribute attribute; take_attribute(&rest, &attribute);) {
+        if (attribute.id != ATTRIBUTE_REGISTERS || attribute.value.size < 8) continue;
+        const uint64_t symbol = read_little_endian(attribute.value.data, 4) * sizeof(Elf64_Sym);
+        if (!bytes_hold(symbols.bytes, symbol, sizeof(Elf64_Sym))) continue;
+        struct cubin_code *owner =
+            code_in_section(cubin, read_little_endian(symbols.bytes.data + symbol + offsetof(Elf64_Sym, st_shndx), 2));
+        if (owner) owner->resources.registers = MAX(owner->resources.registers, attribute.value.data[4]);
+    }
+    text_free(&ignored);
+}
+
 static void attach_section(struct cubin *cubin, size_t index, const struct elf_section *section) {
-    const struct cubin_code key = {.section = section->header.sh_info};
-    struct cubin_code *owner = bsearch(&key, cubin->kernels.items, cubin->kernels.count, sizeof key, compare_sections);
+    struct cubin_code *owner = code_in_section(cubin, section->header.sh_info);
+    if (strcmp(section->name, ".nv.info") == 0) read_register_counts(cubin, section);
     if (!owner) return;
     if (section->header.sh_type == SHT_REL || section->header.sh_type == SHT_RELA)
         owner->relocations[section->header.sh_type == SHT_RELA] = index;
     else if (starts_with(section->name, ".nv.info."))
         owner->attributes = index;
+    else if (starts_with(section->name, ".nv.shared."))
+        owner->resources.shared_bytes = (uint32_t)MIN(section->header.sh_size, UINT32_MAX);
 }
 
 static bool read_sections(struct cubin *cubin, struct text *error) {
@@ -90,6 +116,7 @@ static bool read_sections(struct cubin *cubin, struct text *error) {
     if (cubin->file.section_count == 0) return fail(error, "the cubin has no section table");
     for (size_t i = 1; i < cubin->file.section_count; i++) {
         if (!elf_file_section(&cubin->file, i, &section, error)) return false;
+        if (strcmp(section.name, ".debug_line") == 0 && section.bytes.size > 0) cubin->line_section = i;
         if (strcmp(section.name, ".nv.compat") == 0) read_compatibility(cubin, section.bytes);
         bool named = starts_with(section.name, CODE_PREFIX);
         bool executable = section.header.sh_type == SHT_PROGBITS && section.header.sh_flags & SHF_EXECINSTR;
@@ -101,6 +128,7 @@ static bool read_sections(struct cubin *cubin, struct text *error) {
     }
     for (size_t i = 1; cubin->kernels.count > 0 && i < cubin->file.section_count; i++)
         if (elf_file_section(&cubin->file, i, &section, error)) attach_section(cubin, i, &section);
+    if (cubin->line_section) read_line_table(&cubin->file, cubin->line_section, &cubin->lines);
     return true;
 }
 
@@ -116,6 +144,7 @@ bool cubin_open(struct bytes bytes, struct cubin *cubin, struct text *error) {
 void cubin_close(struct cubin *cubin) {
     elf_file_close(&cubin->file);
     free(cubin->kernels.items);
+    line_table_free(&cubin->lines);
     *cubin = (struct cubin){0};
 }
 
@@ -137,13 +166,26 @@ static bool read_branch_targets(struct bytes records, struct kernel *kernel) {
     return true;
 }
 
+static void read_launch_attribute(struct attribute attribute, struct kernel *kernel) {
+    if (attribute.value.size != TRIPLE_BYTES) return;
+    uint32_t words[3];
+    for (size_t i = 0; i < COUNT_OF(words); i++) words[i] = (uint32_t)read_little_endian(attribute.value.data + 4 * i, 4);
+    if (attribute.id == ATTRIBUTE_BLOCK && is_block_shape(words)) memcpy(kernel->resources.block, words, sizeof words);
+    if (attribute.id == ATTRIBUTE_MOST_THREADS && is_block_shape(words)) kernel->resources.most_threads = words[0] * words[1] * words[2];
+    if (attribute.id != ATTRIBUTE_ARGUMENT && attribute.id != ATTRIBUTE_LARGE_ARGUMENT) return;
+    const uint32_t size = attribute.id == ATTRIBUTE_ARGUMENT ? words[2] >> ARGUMENT_SIZE_SHIFT : words[2] & UINT16_MAX;
+    PUSH(kernel->arguments, (struct argument){words[1] & UINT16_MAX, words[1] >> 16, size});
+}
+
 static bool read_attributes(const struct cubin *cubin, size_t index, struct kernel *kernel, struct text *error) {
     struct elf_section section;
     if (!elf_file_section(&cubin->file, index, &section, error)) return false;
     struct bytes rest = section.bytes;
     bool whole = true;
-    for (struct attribute attribute; whole && take_attribute(&rest, &attribute);)
+    for (struct attribute attribute; whole && take_attribute(&rest, &attribute);) {
         if (attribute.id == ATTRIBUTE_BRANCH_TARGETS) whole = read_branch_targets(attribute.value, kernel);
+        read_launch_attribute(attribute, kernel);
+    }
     return (whole && rest.size == 0) ||
            fail(error, "section %s is corrupt near offset %#zx", section.name, section.bytes.size - rest.size);
 }
@@ -181,6 +223,8 @@ static bool read_relocations(const struct cubin *cubin, size_t index, struct ker
 bool cubin_load(const struct cubin *cubin, const struct cubin_code *code, struct kernel *kernel, struct text *error) {
     kernel_start(kernel, code->name);
     kernel_set_target(kernel, cubin->target);
+    kernel->resources = code->resources;
+    kernel->code = code->code.data;
     kernel->unread_slots = code->code.size / (cubin->target.sm < isa_architectures[0].sm ? 8 : INSTRUCTION_BYTES);
     if (!kernel->architecture) return true;
     if (code->code.size % INSTRUCTION_BYTES != 0)
@@ -198,6 +242,7 @@ bool cubin_load(const struct cubin *cubin, const struct cubin_code *code, struct
     if (code->attributes && !read_attributes(cubin, code->attributes, kernel, error)) return false;
     for (size_t i = 0; i < COUNT_OF(code->relocations); i++)
         if (code->relocations[i] && !read_relocations(cubin, code->relocations[i], kernel, error)) return false;
+    find_sources(&cubin->lines, code->section, kernel);
     kernel_finish(kernel);
     return true;
 }

@@ -1,12 +1,12 @@
 // A cubin: an ELF file with a code section for each kernel.
 #pragma once
 
-#include "input/elf_file.h"
-#include "sass/kernel.h"
+#include "input/line_table.h"
 
 struct cubin_code {
     const char *name;
     struct bytes code;
+    struct resources resources;
     // Section numbers, or 0.
     size_t section;
     size_t attributes;
@@ -17,6 +17,8 @@ struct cubin {
     struct elf_file file;
     struct target target;
     ARRAY(struct cubin_code) kernels;
+    size_t line_section;
+    struct line_table lines;
 };
 
 bool is_cubin(struct bytes bytes);

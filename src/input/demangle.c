@@ -32,3 +32,8 @@ void add_demangled(struct text *text, const char *name) {
     text_truncate(text, start);
     text_add(text, name);
 }
+
+const char *demangled_name(const struct kernel *kernel) {
+    if (kernel->demangled->length == 0) add_demangled(kernel->demangled, kernel->name);
+    return text_string(kernel->demangled);
+}

@@ -1,13 +1,29 @@
 // The forms that `check` can write its report in.
 #pragma once
 
+#include "base/file.h"
 #include "output/summary.h"
 
 // Where a kernel came from.
 struct origin {
     const char *file;
     unsigned image;  // its number in a file that has several, or 0
+    struct bytes contents;
 };
+
+// Where a binary kernel's code is in its file, or SIZE_MAX if it was unpacked.
+static inline size_t code_offset(struct origin origin, const struct kernel *kernel) {
+    const size_t offset = (uintptr_t)kernel->code - (uintptr_t)origin.contents.data;
+    return offset < origin.contents.size ? offset : SIZE_MAX;
+}
+
+// One piece of advice, as it would be printed.
+struct advice {
+    double weight;
+    struct text text;
+};
+
+enum { ADVICE_SHOWN = 10 };
 
 // A stretch of the report. Stretches are written side by side and joined in order.
 struct report {
@@ -16,7 +32,11 @@ struct report {
     struct text unchecked;
     struct text failures;
     struct text listings;
+    ARRAY(struct advice) advice;  // the costliest, in order
+    struct text estimates;        // a line for each kernel of a small input
     bool colour;
+    bool shows_all;
+    const struct rule *const *rules;  // all that a finding may have, for the closing; ends with NULL
 };
 
 struct report_format {
@@ -34,11 +54,12 @@ struct report_format {
     void (*closing)(struct report *report, const struct summary *summary);
 };
 
-extern const struct report_format text_report, json_report;
+extern const struct report_format text_report, json_report, sarif_report;
 
-static inline void report_free(struct report *report) {
-    text_free(&report->body);
-    text_free(&report->unchecked);
-    text_free(&report->failures);
-    text_free(&report->listings);
-}
+// Whether advice of that weight would be among the costliest. Of two that weigh the same, the earlier is.
+bool report_wants(const struct report *report, double weight);
+// Takes over the text.
+void report_offer(struct report *report, struct advice advice);
+// Moves what is held back until the end.
+void report_merge(struct report *report, struct report *later);
+void report_free(struct report *report);

@@ -27,6 +27,11 @@ void summary_count_kernel(struct summary *summary, const struct kernel *kernel) 
     tally->instructions += kernel->instructions.count + kernel->unread_slots;
 }
 
+void summary_count_finding(struct summary *summary, const struct finding *finding) {
+    summary->findings[finding->severity]++;
+    summary->by_rule[__builtin_ctzll(finding->rule->bit)]++;
+}
+
 void summary_merge(struct summary *summary, const struct summary *part) {
     FOR_EACH (const struct tally, more, part->tallies) {
         struct tally *tally = find_tally(summary, more->target, text_string(&more->reason));
@@ -35,6 +40,8 @@ void summary_merge(struct summary *summary, const struct summary *part) {
     }
     for (unsigned severity = 0; severity < SEVERITY_COUNT; severity++)
         summary->findings[severity] += part->findings[severity];
+    for (size_t i = 0; i < COUNT_OF(summary->by_rule); i++) summary->by_rule[i] += part->by_rule[i];
+    summary->baselined += part->baselined;
     summary->suppressed += part->suppressed;
     summary->files_without_code += part->files_without_code;
     summary->unreadable += part->unreadable;

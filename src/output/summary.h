@@ -14,7 +14,9 @@ struct tally {
 struct summary {
     ARRAY(struct tally) tallies;
     size_t findings[SEVERITY_COUNT];
+    size_t by_rule[64];  // by the rule's bit
     size_t suppressed;
+    size_t baselined;
     size_t files_without_code;  // where that makes the run incomplete
     size_t unreadable;
     size_t other_entries;
@@ -27,6 +29,7 @@ struct totals {
 };
 
 void summary_count_kernel(struct summary *summary, const struct kernel *kernel);
+void summary_count_finding(struct summary *summary, const struct finding *finding);
 void summary_merge(struct summary *summary, const struct summary *part);
 // By target, and within one the checked kernels first.
 void summary_sort(struct summary *summary);

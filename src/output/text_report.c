@@ -2,8 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "input/demangle.h"
-#include "output/report.h"
+#include "output/terminal.h"
 #include "sass/print.h"
 
 enum {
@@ -14,51 +13,7 @@ enum {
     LONGEST_ROW = 240
 };
 
-#define BOLD "1"
-#define DIM "2"
-#define RED "1;31"
-#define GREEN "32"
-#define YELLOW "1;33"
-#define BLUE "1;34"
-#define CYAN "1;36"
-
 static const char severity_colours[SEVERITY_COUNT][5] = {RED, YELLOW, CYAN};
-
-static void paint(struct report *report, const char *colour, const char *string) {
-    if (report->colour) text_format(&report->body, "\033[%sm", colour);
-    text_add_printable(&report->body, string);
-    if (report->colour) text_add(&report->body, "\033[0m");
-}
-
-static void add_place(struct text *text, const struct kernel *kernel, uint32_t index) {
-    if (kernel->is_text)
-        text_format(text, "%u", kernel->lines.items[index].number);
-    else
-        add_position(text, kernel, index);
-}
-
-static void add_heading(struct report *report, const char *place, const char *colour, const char *kind,
-                        const char *message) {
-    paint(report, BOLD, place);
-    text_add(&report->body, ": ");
-    paint(report, colour, kind);
-    text_add(&report->body, ": ");
-    paint(report, BOLD, message);
-}
-
-static void add_kernel_line(struct report *report, struct origin origin, const struct kernel *kernel) {
-    struct text line = {0};
-    add_demangled(&line, *kernel->name ? kernel->name : "the fragment");
-    if (kernel->target.sm) {
-        text_add(&line, ", ");
-        add_target(&line, kernel->target);
-    }
-    if (origin.image) text_format(&line, ", image %u", origin.image);
-    text_add(&report->body, "\n  in ");
-    text_add_printable(&report->body, text_string(&line));
-    text_add_char(&report->body, '\n');
-    text_free(&line);
-}
 
 // A text input is quoted as it was written, less the padding that listings have.
 static void add_line(struct text *row, const struct source_line *line) {
@@ -122,7 +77,7 @@ static void add_excerpt(struct report *report, const struct kernel *kernel, cons
         if (rows[i] != NO_INSTRUCTION) paint(report, DIM, " | ");
         text_add_printable(&report->body, text_string(&sources[i]));
         if (label) {
-            const char *colour = i + 1 == count ? severity_colours[finding->rule->severity] : BLUE;
+            const char *colour = i + 1 == count ? severity_colours[finding->severity] : BLUE;
             text_format(&report->body, "%*s", (int)(source_width - MIN(sources[i].length, source_width)) + 3, "");
             paint(report, colour, "<- ");
             paint(report, colour, label);
@@ -157,7 +112,7 @@ static void add_remark(struct report *report, const char *title, const struct te
     text_add_char(&report->body, '\n');
 }
 
-static void write_finding(struct report *report, struct origin origin, const struct kernel *kernel,
+void write_finding_text(struct report *report, struct origin origin, const struct kernel *kernel,
                           const struct finding *finding) {
     struct text scratch = {0};
     text_format(&scratch, "%s:", origin.file);
@@ -165,46 +120,49 @@ static void write_finding(struct report *report, struct origin origin, const str
         text_format(&scratch, "%u", finding->comment->number);
     else
         add_place(&scratch, kernel, finding->instruction);
-    const enum severity severity = finding->rule->severity;
+    const enum severity severity = finding->severity;
     add_heading(report, scratch.chars, severity_colours[severity], severity_name(severity),
                 text_string(&finding->message));
     text_format(&report->body, " [%s]", finding->rule->name);
-    add_kernel_line(report, origin, kernel);
+    text_add(&report->body, "\n  in ");
+    add_kernel_title(&report->body, origin, kernel);
+    const struct source_place *source = source_of(kernel, finding->instruction);
+    if (source) {
+        text_add(&report->body, "\n  from ");
+        text_add_printable(&report->body, source->file);
+        text_format(&report->body, ":%u", source->line);
+    }
+    text_add_char(&report->body, '\n');
     add_excerpt(report, kernel, finding);
     text_truncate(&scratch, 0);
     add_path(&scratch, kernel, &finding->path);
     add_remark(report, "path", &scratch);
+    text_truncate(&scratch, 0);
+    if (finding->cycles) text_format(&scratch, "about %u cycle%s each time", finding->cycles, plural(finding->cycles));
+    if (finding->cycles && finding->loop_depth) text_format(&scratch, ", %u loop%s deep", finding->loop_depth, plural(finding->loop_depth));
+    add_remark(report, "cost", &scratch);
     add_remark(report, "fix", &finding->fix);
     add_remark(report, "hint", &finding->hint);
     text_add_char(&report->body, '\n');
     text_free(&scratch);
 }
 
+// Advice waits for the end, where only the costliest is shown.
+static void write_finding(struct report *report, struct origin origin, const struct kernel *kernel, const struct finding *finding) {
+    if (report->shows_all || !is_advice(finding->rule) || finding->severity == SEVERITY_ERROR) {
+        write_finding_text(report, origin, kernel, finding);
+    } else if (report_wants(report, weight_of(finding))) {
+        struct report alone = {.colour = report->colour};
+        write_finding_text(&alone, origin, kernel, finding);
+        report_offer(report, (struct advice){weight_of(finding), alone.body});
+    }
+}
+
 static void write_unchecked(struct report *report, struct origin origin, const struct kernel *kernel,
                             const char *reason) {
     // A library may have thousands of kernels for an architecture that is not read. The summary counts them.
     if (kernel && !kernel->architecture && origin.image) return;
-    add_heading(report, origin.file, YELLOW, "unchecked", reason);
-    if (kernel) add_kernel_line(report, origin, kernel);
-    text_add_char(&report->body, '\n');
-}
-
-static void write_listing(struct report *report, const char *file, const char *dialect, const char *note) {
-    paint(report, BOLD, file);
-    text_format(&report->body, ": read as %s%s", dialect, *note ? "; " : "");
-    text_add_printable(&report->body, note);
-    text_add_char(&report->body, '\n');
-}
-
-static void add_grouped(struct text *text, size_t number) {
-    if (number >= 1000) add_grouped(text, number / 1000);
-    text_format(text, number >= 1000 ? ",%03zu" : "%zu", number % 1000);
-}
-
-static void add_count(struct text *text, const char *before, size_t number, const char *noun) {
-    text_add(text, before);
-    add_grouped(text, number);
-    text_format(text, " %s%s", noun, plural(number));
+    write_unchecked_text(report, origin, kernel, reason);
 }
 
 static void add_tally(struct report *report, const struct tally *tally) {
@@ -212,7 +170,7 @@ static void add_tally(struct report *report, const struct tally *tally) {
     if (tally->target.sm) add_target(&cell, tally->target);
     text_format(&report->body, "%-8s", tally->target.sm ? cell.chars : "sm_?");
     text_truncate(&cell, 0);
-    add_grouped(&cell, tally->kernels);
+    add_grouped(&cell, tally->kernels, 0);
     text_format(&report->body, " %7s kernel%s ", cell.chars, tally->kernels == 1 ? " " : "s");
     if (tally->reason.length > 0) {
         paint(report, YELLOW, "unchecked");
@@ -225,10 +183,27 @@ static void add_tally(struct report *report, const struct tally *tally) {
     text_free(&cell);
 }
 
+static void add_advice(struct report *report, const struct summary *summary) {
+    size_t total = 0;
+    FOR_EACH (const struct advice, advice, report->advice) text_add(&report->body, advice->text.chars);
+    for (const struct rule *const *rule = report->rules; *rule; rule++) {
+        const size_t count = is_advice(*rule) ? summary->by_rule[__builtin_ctzll((*rule)->bit)] : 0;
+        if (count == 0) continue;
+        text_add(&report->body, total ? ", " : "Advice: ");
+        add_grouped(&report->body, count, 0);
+        text_format(&report->body, " %s", (*rule)->name);
+        total += count;
+    }
+    if (report->advice.count == ADVICE_SHOWN && total > ADVICE_SHOWN) text_format(&report->body, "\nThe %d costliest are above; --all shows the rest.", ADVICE_SHOWN);
+    if (total > 0) text_add_char(&report->body, '\n');
+    text_add(&report->body, text_string(&report->estimates));
+}
+
 static void write_closing(struct report *report, const struct summary *summary) {
     const struct totals totals = summary_totals(summary);
     const size_t unchecked = totals.unchecked_kernels + summary->files_without_code;
     if (totals.kernels + unchecked == 0) return;
+    add_advice(report, summary);
     for (size_t i = 0; summary->tallies.count > 1 && i < summary->tallies.count; i++)
         add_tally(report, &summary->tallies.items[i]);
     struct text line = {0};
@@ -236,9 +211,10 @@ static void write_closing(struct report *report, const struct summary *summary) 
         if (severity != SEVERITY_NOTE || summary->findings[severity] > 0)
             add_count(&line, severity ? ", " : "", summary->findings[severity], severity_name(severity));
     text_add(&line, ", ");
-    add_grouped(&line, unchecked);
+    add_grouped(&line, unchecked, 0);
     text_add(&line, " unchecked");
     if (summary->suppressed) text_format(&line, ", %zu suppressed", summary->suppressed);
+    if (summary->baselined) text_format(&line, ", %zu in the baseline", summary->baselined);
     if (summary->unreadable) add_count(&line, ", ", summary->unreadable, "input error");
     bool failed = summary->findings[SEVERITY_ERROR] + summary->unreadable > 0;
     paint(report, failed ? RED : unchecked ? YELLOW : GREEN, line.chars);
@@ -254,5 +230,4 @@ static void write_closing(struct report *report, const struct summary *summary) 
     text_free(&line);
 }
 
-const struct report_format text_report = {"text",        "",           "", write_finding, write_unchecked, NULL,
-                                          write_listing, write_closing};
+const struct report_format text_report = {.name = "text", .opening = "", .separator = "", .finding = write_finding, .unchecked = write_unchecked, .listing = write_listing_text, .closing = write_closing};

@@ -35,17 +35,15 @@ bool list_accesses(const struct isa_architecture *architecture, struct instructi
             next = add_predicate_set(next, operand, word, ports[operand->file][ROLE_DATA]);
             continue;
         }
-        unsigned number = (word_field(word, operand->position, 8) & operand->mask) ^ operand->inverted;
-        if (operand->position == 0) number = (unsigned)word_gather(word, &isa_pieces[operand->piece].bits);
-        if (number == operand->mask) continue;
-        unsigned width = operand->width_lookup ? look_up(operand->width_lookup, word) : operand->width;
-        number += operand->bias;
-        if (number + width > file_size[operand->file]) return false;
-        uint16_t first = (uint16_t)(first_register[operand->file] + number);
+        const struct register_range range = operand_registers(operand, word);
+        const unsigned width = range.count;
+        if (width == 0) continue;
+        if (range.first + width > file_size[operand->file]) return false;
+        uint16_t first = (uint16_t)(first_register[operand->file] + range.first);
         if (width == 2 && behaviour->traits & TRAIT_SPLIT_PAIRS && operand->role != ROLE_ADDRESS) {
             *next++ = (struct access){first, 1, ports[operand->file][ROLE_LOW]};
             *next++ = (struct access){first + 1, 1, ports[operand->file][ROLE_HIGH]};
-        } else if (width > 0) {
+        } else {
             *next++ = (struct access){first, (uint8_t)width, ports[operand->file][operand->role]};
         }
     }

@@ -18,6 +18,20 @@ struct access {
 bool list_accesses(const struct isa_architecture *architecture, struct instruction *instruction,
                    struct access accesses[MOST_ACCESSES]);
 
+// Within its file. A zero register has a width and no count.
+struct register_range {
+    unsigned first;
+    unsigned count;
+    unsigned width;
+};
+
+static inline struct register_range operand_registers(const struct isa_operand *operand, struct word word) {
+    unsigned number = (word_field(word, operand->position, 8) & operand->mask) ^ operand->inverted;
+    if (operand->position == 0) number = (unsigned)word_gather(word, &isa_pieces[operand->piece].bits);
+    const unsigned width = operand->width_lookup ? look_up(operand->width_lookup, word) : operand->width;
+    return (struct register_range){number + operand->bias, number == operand->mask ? 0 : width, width};
+}
+
 void add_register_name(struct text *text, unsigned reg);
 
 static inline enum register_file file_of(unsigned reg) {

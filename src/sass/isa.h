@@ -63,6 +63,7 @@ struct isa_operand {
     // For a number that is not one run of bits, which has position 0: its piece. For PR and UPR: the piece whose number
     // selects the predicates, or ISA_UNDEFINED where a register does.
     uint16_t piece;
+    uint8_t reuse_flags;  // those that keep it in the register-file cache
 };
 
 enum piece_kind {
@@ -107,16 +108,33 @@ struct isa_form {
     uint8_t operand_count;
     uint8_t reuse_flags;  // those that belong to a register operand
     bool uniform_guard;
+    bool has_constant;
 };
 
 enum flow { FLOW_NEXT, FLOW_BRANCH, FLOW_INDIRECT, FLOW_CALL, FLOW_RETURN, FLOW_EXIT };
 
 // isa/opcodes.isa describes each trait under its lower-case name.
-#define ISA_TRAITS(X)                                                                                                 \
-    X(COUNTED)                                                                                                        \
-    X(SPLIT_PAIRS) X(ACCUMULATES) X(LATE_UNIFORM) X(CONDITIONAL) X(ABSOLUTE) X(DEPBAR) X(SIGNALS) X(ASYNC) X(COMMITS) \
-        X(ARRIVE) X(ASYNC_WAIT) X(TENSOR_LOAD) X(RELEASES) X(DRAINS) X(ALIASED) X(REDIRECTED) X(EARLY_PREDICATE)      \
-            X(AWAITS_READS) X(TESTS) X(CONJOINS) X(UNPACKS)
+// clang-format off
+#define ISA_TRAITS(X) \
+    X(COUNTED) X(SPLIT_PAIRS) X(ACCUMULATES) X(LATE_UNIFORM) X(CONDITIONAL) X(ABSOLUTE) X(DEPBAR) X(SIGNALS) \
+    X(ASYNC) X(COMMITS) X(ARRIVE) X(ASYNC_WAIT) X(TENSOR_LOAD) X(RELEASES) X(DRAINS) X(ALIASED) X(REDIRECTED) \
+    X(EARLY_PREDICATE) X(AWAITS_READS) X(TESTS) X(CONJOINS) X(UNPACKS) X(GATHERS) X(MEETS) X(POLLS) X(EXTERNAL) X(RARE)
+#define ISA_UNITS(X) \
+    X(NONE) X(FP32) X(IMAD) X(ALU) X(FP16) X(UNIFORM) X(FP64) X(SPECIAL) X(TENSOR) X(MEMORY) X(TEXTURE) X(CONSTANT) \
+    X(CONTROL) X(DMMA) X(TENSOR_F32) X(TENSOR_STEP) X(WGMMA)
+#define ISA_SPACES(X) X(NONE) X(SHARED) X(CROSSBAR) X(GLOBAL) X(COPY) X(GENERIC) X(LOCAL)
+#define ISA_COMPUTATIONS(X) \
+    X(UNKNOWN) X(PURE) X(UNIFORM) X(MOVE) X(SPECIAL) X(HALVES) X(ADD) X(MULTIPLY) X(SCALE) X(SHIFT) X(LOGIC) \
+    X(COMBINE) X(PERMUTE) X(SELECT) X(COMPARE) X(EXTREME) X(ABSOLUTE) X(EXTEND) X(SHUFFLE)
+// clang-format on
+
+#define ISA_UNIT(name) UNIT_##name,
+#define ISA_SPACE(name) SPACE_##name,
+#define ISA_COMPUTATION(name) COMPUTES_##name,
+// Those from PIPE_COUNT on are ways of using one of the others.
+enum unit { ISA_UNITS(ISA_UNIT) PIPE_COUNT = UNIT_DMMA };
+enum space { ISA_SPACES(ISA_SPACE) };
+enum computation { ISA_COMPUTATIONS(ISA_COMPUTATION) };
 
 #define ISA_TRAIT_BIT(name) TRAIT_BIT_##name,
 #define ISA_TRAIT_MASK(name) TRAIT_##name = 1 << TRAIT_BIT_##name,
@@ -135,6 +153,10 @@ struct isa_behaviour {
     uint8_t latency_class;
     uint8_t flow;
     uint8_t minimum_stall;
+    uint8_t unit;
+    uint8_t passes;
+    uint8_t space;
+    uint8_t computes;
 };
 
 struct isa_decoding {

@@ -19,7 +19,14 @@ void kernel_start(struct kernel *kernel, const char *name) {
     kernel->other_dialect = NULL;
     kernel->is_text = kernel->lacks_lines = false;
     kernel->traits = 0;
-    kernel->unread_slots = 0;
+    kernel->unread_slots = kernel->arguments.count = 0;
+    if (!kernel->demangled) kernel->demangled = allocate_zeroed(1, sizeof *kernel->demangled);
+    text_truncate(kernel->demangled, 0);
+    kernel->may_grow = kernel->takes_long_stalls = false;
+    kernel->sources.count = 0;
+    kernel->dialect = NULL;
+    kernel->code = NULL;
+    kernel->resources = (struct resources){0};
     kernel->instructions.count = kernel->accesses.count = kernel->jumps.count = 0;
     kernel->relocations.count = kernel->lines.count = kernel->register_names.count = 0;
     text_truncate(&kernel->unchecked, 0);
@@ -70,6 +77,10 @@ void kernel_free(struct kernel *kernel) {
     free(kernel->jumps.items);
     free(kernel->relocations.items);
     free(kernel->lines.items);
+    free(kernel->arguments.items);
+    free(kernel->sources.items);
+    if (kernel->demangled) text_free(kernel->demangled);
+    free(kernel->demangled);
     free(kernel->register_names.items);
     free(kernel->suppressions.items);
     free(kernel->other_controls.items);

@@ -6,7 +6,7 @@
 
 #define NO_INSTRUCTION UINT32_MAX
 
-enum { MOST_INSTRUCTIONS = 1 << 23 };
+enum { MOST_INSTRUCTIONS = 1 << 23, MOST_BLOCK_THREADS = 1024, WARP_LANES = 32 };
 
 // A GPU as a file names it, such as sm_90a. It need not be one that the tables know.
 struct target {
@@ -36,7 +36,18 @@ struct source_line {
     uint32_t length;
     const char *text;
     bool shows_control;  // not if the bits are only in hex words
+    // The control field, or the annotations, and the instruction's own text: where they start in the line, and end.
+    uint32_t field[2];
+    uint32_t statement[2];
 };
+
+// The CUDA source that an instruction was compiled from.
+struct source_place {
+    const char *file;  // or NULL
+    uint32_t line;
+};
+
+struct dialect;
 
 // What the author of a text input calls a register.
 struct register_name {
@@ -49,6 +60,21 @@ struct suppression {
     uint32_t instruction;  // or NO_INSTRUCTION for the whole kernel
     struct source_line line;
     bool used;
+};
+
+// What a cubin says about launching a kernel. A zero is unknown.
+struct resources {
+    uint32_t registers;
+    uint32_t shared_bytes;
+    uint32_t most_threads;
+    uint32_t block[3];
+};
+
+// Its offset counts from the first argument.
+struct argument {
+    uint32_t ordinal;
+    uint32_t offset;
+    uint32_t size;
 };
 
 // Strings belong to the input. The arrays are reused from kernel to kernel.
@@ -65,6 +91,16 @@ struct kernel {
     ARRAY(struct jump) jumps;              // sorted by `from`
     ARRAY(struct relocation) relocations;  // sorted by instruction
     ARRAY(struct source_line) lines;       // one for each instruction of a text input
+    ARRAY(struct source_place) sources;  // one for each instruction, or none
+    const struct dialect *dialect;
+    const uint8_t *code;  // of a binary
+    struct text *demangled;  // filled in when it is first asked for
+    // Nothing in its text depends on an instruction's address.
+    bool may_grow;
+    // A repair is under way that will turn a stall above 15 into NOPs.
+    bool takes_long_stalls;
+    struct resources resources;
+    ARRAY(struct argument) arguments;
     ARRAY(struct register_name) register_names;
     ARRAY(struct suppression) suppressions;
     // How a sibling dialect would read each control field of a text input.
@@ -100,6 +136,16 @@ void add_position(struct text *text, const struct kernel *kernel, uint32_t index
 // Accepts sm_90a, and the spellings SM90a, sm90 and 90. Returns the characters used, or 0.
 size_t parse_target(const char *string, struct target *target);
 void add_target(struct text *text, struct target target);
+
+static inline const struct source_place *source_of(const struct kernel *kernel, uint32_t index) {
+    return index < kernel->sources.count && kernel->sources.items[index].file ? &kernel->sources.items[index] : NULL;
+}
+
+static inline bool is_block_shape(const uint32_t shape[3]) {
+    for (unsigned i = 0; i < 3; i++)
+        if (shape[i] == 0 || shape[i] > MOST_BLOCK_THREADS) return false;
+    return shape[0] * shape[1] * shape[2] <= MOST_BLOCK_THREADS;
+}
 
 static inline int compare_targets(struct target a, struct target b) {
     return a.sm != b.sm ? ORDER(a.sm, b.sm) : ORDER(a.suffix, b.suffix);

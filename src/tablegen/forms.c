@@ -119,6 +119,7 @@ static void read_choice(struct form_reader *state) {
         unsigned flags = (unsigned)word_field(mask_of_bits(&bits), FIRST_REUSE_BIT, 4);
         add_piece(state, PIECE_REUSE, flags);
         state->form.facts.reuse_flags |= (uint8_t)flags;
+        if (state->reads.count > 0) LAST(state->reads).reuse_flags = (uint8_t)flags;
         return;
     }
     add_piece(state, PIECE_CHOICE, read_lookup(state, bits, false))->bits = bits;
@@ -297,6 +298,7 @@ static void read_form(struct form_reader *state) {
     }
     reader_expect(reader, " | ");
     facts->uniform_guard = reader_accept(reader, "@UP ");
+    facts->has_constant = strstr(reader->at, "c[{uint") != NULL;
     while (isalnum((unsigned char)*reader->at) || *reader->at == '_') text_add_char(&state->literal, *reader->at++);
     facts->mnemonic = intern_string(state->tables, text_string(&state->literal));
     text_truncate(&state->literal, 0);

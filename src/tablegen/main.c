@@ -13,6 +13,7 @@ int main(int count, char **arguments) {
     read_forms(tables);
     read_opcodes(tables);
     read_latencies(tables);
+    read_model(tables);
     write_tables(tables, stdout);
     return fflush(stdout) != 0 || ferror(stdout);
 }

@@ -38,20 +38,16 @@ static uint16_t queue_set(struct resolver *resolver, char *names) {
     return set;
 }
 
-static uint32_t trait_named(const struct resolver *resolver, char *name) {
-#define TRAIT_NAME(name) #name,
-    static const char *const names[] = {ISA_TRAITS(TRAIT_NAME)};
-    for (char *at = name; *at; at++) *at = (char)(*at == '-' ? '_' : toupper((unsigned char)*at));
-    for (unsigned i = 0; i < TRAIT_COUNT; i++)
-        if (strcmp(names[i], name) == 0) return 1U << i;
-    reader_fail(&resolver->where, "unknown property %s", name);
-}
+#define QUOTED(name) #name,
+#define POSITION(line, ...) position_of(line, (const char *const[]){__VA_ARGS__ NULL})
 
-static uint8_t flow_named(const struct resolver *resolver, const char *name) {
-    static const char *const names[] = {"next", "branch", "indirect", "call", "return", "exit"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strcmp(names[i], name) == 0) return (uint8_t)i;
-    reader_fail(&resolver->where, "unknown flow %s", name);
+// Takes a word off the line, and finds it among the names that C has for it.
+static uint8_t position_of(struct reader *line, const char *const *names) {
+    char *word = reader_expect_word(line);
+    for (char *at = word; *at; at++) *at = (char)(*at == '-' ? '_' : toupper((unsigned char)*at));
+    for (uint8_t i = 0; names[i]; i++)
+        if (strcmp(names[i], word) == 0) return i;
+    reader_fail(line, "unknown property or value %s", word);
 }
 
 static void apply_properties(struct resolver *resolver, const struct opcode_rule *rule, struct isa_behaviour *result) {
@@ -70,13 +66,21 @@ static void apply_properties(struct resolver *resolver, const struct opcode_rule
         else if (reader_accept(line, "follows-writes="))
             result->follows_writes |= queue_set(resolver, reader_expect_word(line));
         else if (reader_accept(line, "flow="))
-            result->flow = flow_named(resolver, reader_expect_word(line));
+            result->flow = POSITION(line, "NEXT", "BRANCH", "INDIRECT", "CALL", "RETURN", "EXIT",);
+        else if (reader_accept(line, "unit="))
+            result->unit = POSITION(line, ISA_UNITS(QUOTED));
+        else if (reader_accept(line, "space="))
+            result->space = POSITION(line, ISA_SPACES(QUOTED));
+        else if (reader_accept(line, "computes="))
+            result->computes = POSITION(line, ISA_COMPUTATIONS(QUOTED));
+        else if (reader_accept(line, "passes="))
+            result->passes = (uint8_t)reader_number(line, 1, 64);
         else if (reader_accept(line, "stall="))
             result->minimum_stall = (uint8_t)reader_number(line, 0, 15);
         else if (reader_accept(line, "no-"))
-            result->traits &= ~trait_named(resolver, reader_expect_word(line));
+            result->traits &= ~(1U << POSITION(line, ISA_TRAITS(QUOTED)));
         else
-            result->traits |= trait_named(resolver, reader_expect_word(line));
+            result->traits |= (1U << POSITION(line, ISA_TRAITS(QUOTED)));
     }
     if (resolver->tables->classes.count > PORTS_PER_FILE) reader_fail(line, "too many classes");
     free(copy);
@@ -157,6 +161,7 @@ static uint16_t resolve_behaviour(struct resolver *resolver, struct word word) {
     struct tables *tables = resolver->tables;
     struct isa_behaviour behaviour;
     memset(&behaviour, 0, sizeof behaviour);
+    behaviour.passes = 1;
     FOR_EACH (struct opcode_rule, rule, tables->rules) {
         const char *tokens = NULL;
         bool applies = concerns_form(resolver, rule, &tokens);

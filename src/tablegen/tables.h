@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "sass/isa.h"
+#include "sass/parameters.h"
 
 // A table file, a line at a time. Comments and blank lines are skipped.
 struct reader {
@@ -46,6 +47,7 @@ struct architecture {
     char forms[8];
     char latencies[8];
     struct isa_architecture facts;
+    struct isa_parameters parameters;
 };
 
 struct form {
@@ -93,4 +95,6 @@ uint32_t read_architecture_set(const struct tables *tables, struct reader *reade
 void read_forms(struct tables *tables);
 void read_opcodes(struct tables *tables);
 void read_latencies(struct tables *tables);
+void read_model(struct tables *tables);
+void write_model(const struct tables *tables, FILE *output);
 void write_tables(struct tables *tables, FILE *output);

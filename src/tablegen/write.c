@@ -47,17 +47,17 @@ static void write_syntax(const struct tables *tables, FILE *output) {
 
 static void write_forms(const struct tables *tables, FILE *output) {
     WRITE_TABLE(output, tables, operands, struct isa_operand,
-                fprintf(output, "{%u, %u, %u, %u, %u, %u, %u, %u, %d, %u}", item->position, item->mask, item->inverted,
+                fprintf(output, "{%u, %u, %u, %u, %u, %u, %u, %u, %d, %u, %u}", item->position, item->mask, item->inverted,
                         item->bias, item->file, item->role, item->width, item->width_lookup, item->is_predicate_set,
-                        item->piece));
+                        item->piece, item->reuse_flags));
     fputs("const struct isa_form isa_forms[] = {\n", output);
     FOR_EACH (struct form, form, tables->forms) {
         const struct isa_form *item = &form->facts;
         fprintf(output, "{{{%#" PRIx64 ", %#" PRIx64 "}}, {{%#" PRIx64 ", %#" PRIx64 "}}, ", item->mask.half[0],
                 item->mask.half[1], item->match.half[0], item->match.half[1]);
-        fprintf(output, "%u, %u, %u, %u, %u, %u, %u, %u, %u, %d},\n", item->first_piece, item->first_check,
+        fprintf(output, "%u, %u, %u, %u, %u, %u, %u, %u, %u, %d, %d},\n", item->first_piece, item->first_check,
                 item->first_operand, item->mnemonic, item->piece_count, item->check_count, item->read_count,
-                item->operand_count, item->reuse_flags, item->uniform_guard);
+                item->operand_count, item->reuse_flags, item->uniform_guard, item->has_constant);
     }
     fputs("};\n", output);
 }
@@ -65,8 +65,8 @@ static void write_forms(const struct tables *tables, FILE *output) {
 static void write_decoders(const struct tables *tables, FILE *output) {
     WRITE_TABLE(
         output, tables, behaviours, struct isa_behaviour,
-        fprintf(output, "{%u, %u, %u, %u, %u, %u, %u, %u}", item->traits, item->read_queue, item->write_queue,
-                item->follows_reads, item->follows_writes, item->latency_class, item->flow, item->minimum_stall));
+        fprintf(output, "{%u, %u, %u, %u, %u, %u, %u, %u, %u, %u, %u, %u}", item->traits, item->read_queue, item->write_queue,
+                item->follows_reads, item->follows_writes, item->latency_class, item->flow, item->minimum_stall, item->unit, item->passes, item->space, item->computes));
     WRITE_TABLE(output, tables, decodings, struct isa_decoding,
                 fprintf(output, "{%u, %u, %u}", item->form, item->behaviour, item->behaviour_lookup));
     fputs("const uint16_t isa_decoders[][ISA_OPCODES] = {\n", output);
@@ -147,4 +147,5 @@ void write_tables(struct tables *tables, FILE *output) {
     write_decoders(tables, output);
     write_ports(tables, output);
     write_latencies(tables, output);
+    write_model(tables, output);
 }

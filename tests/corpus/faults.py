@@ -26,6 +26,8 @@ class Fault:
     word: int
     reported_at: int
     rules: tuple[str, ...]
+    # One cause gives one finding, at the first instruction that it makes unsafe. That may be one of these.
+    on_the_way: tuple[int, ...] = ()
 
 
 def reach(path: list[Instruction]) -> str:
@@ -90,8 +92,7 @@ def stall_faults(kernel: Kernel, later: Instruction) -> Iterator[Fault]:
         if found and tight and lowerable:
             step = lowerable[0]
             yield Fault(
-                found[0] + reach(path), step.index, step.word - (1 << STALL_BIT), later.index, ("unsafe-stall",)
-            )
+                found[0] + reach(path), step.index, step.word - (1 << STALL_BIT), later.index, ("unsafe-stall",), tuple(after.index for after in path[: path.index(step)]))
 
 
 def may_be_covered(path: list[Instruction], cleared: int) -> bool:
@@ -103,6 +104,12 @@ def may_be_covered(path: list[Instruction], cleared: int) -> bool:
             return True
         counters |= {step.write_counter, step.read_counter} - {NO_COUNTER}
     return False
+
+
+def may_be_infeasible(path: list[Instruction]) -> bool:
+    """Two conditions on one path may contradict each other."""
+    branches = sum(bool(step.guard) for step in path[1:] if step.mnemonic in ("BRA", "EXIT"))
+    return branches > 0 and branches + bool(path[-1].guard) > 1
 
 
 def unit_of(instruction: Instruction) -> str:
@@ -129,7 +136,7 @@ def wait_faults(kernel: Kernel, later: Instruction) -> Iterator[Fault]:
                 kind = "WAR"
             else:
                 continue
-            if not may_be_covered(path, counter):
+            if not may_be_covered(path, counter) and not may_be_infeasible(path):
                 yield Fault(
                     f"cleared {unit_of(earlier)}{kind} wait{reach(path)}", later.index, word, later.index, rules
                 )
@@ -167,7 +174,7 @@ def weakened_wait_faults(kernel: Kernel, wait: Instruction) -> Iterator[Fault]:
                 kind, rule = (
                     ("wgmma wait removed", "async-hazard") if is_group else ("DEPBAR removed", "missing-raw-wait")
                 )
-                yield Fault(kind, wait.index, wait.word >> STALL_BIT << STALL_BIT | NOP, user.index, (rule,))
+                yield Fault(kind, wait.index, wait.word >> STALL_BIT << STALL_BIT | NOP, user.index, (rule,), tuple(range(wait.index + 1, user.index)))
                 return
             break
 

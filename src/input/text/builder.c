@@ -50,7 +50,11 @@ struct instruction *add_instruction(struct builder *builder, struct word word) {
     builder->stale |= line->address >= 0 && line->address != builder->base + offset;
     const bool shows_control = builder->dialect->notation != NOTATION_WORDS;
     PUSH(kernel->lines,
-         (struct source_line){line->number, (uint32_t)line->source.length, line->source.start, shows_control});
+         (struct source_line){.number = line->number, .length = (uint32_t)line->source.length, .text = line->source.start, .shows_control = shows_control});
+    if (builder->source.file) {
+        while (kernel->sources.count < kernel->instructions.count) PUSH(kernel->sources, (struct source_place){0});
+        PUSH(kernel->sources, builder->source);
+    }
     kernel_add(kernel, word, (uint32_t)(line->address >= 0 ? line->address : builder->base + offset));
     return &LAST(kernel->instructions);
 }
@@ -91,6 +95,8 @@ static bool locate(struct builder *builder, const struct reference *reference, i
         builder->dialect->notation == NOTATION_BRACKETS || builder->dialect->notation == NOTATION_COLONS;
     *offset = (int64_t)((uint64_t)reference->address - (uint64_t)(builder->stale ? 0 : builder->base));
     const enum flow flow = behaviour_of(&kernel->instructions.items[reference->from])->flow;
+    // A call's return address is a plain number in some MOV.
+    kernel->may_grow &= reference->name && !reference->indirect && flow != FLOW_CALL;
     if (!reference->name) {
         if (builder->stale && !assembled && flow != FLOW_RETURN)
             kernel_give_up(
@@ -148,6 +154,7 @@ void resolve_references(struct builder *builder) {
 void builder_reset(struct builder *builder) {
     FOR_EACH (char *, string, builder->strings) free(*string);
     builder->strings.count = builder->labels.count = builder->references.count = 0;
+    builder->source.file = NULL;
     builder->open = false;
 }
 

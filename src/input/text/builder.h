@@ -31,6 +31,7 @@ struct builder {
     size_t errors;
     bool open;
     bool lacks_descriptor;
+    struct source_place source;  // from the last `//## File` comment
 
     ARRAY(struct label) labels;
     ARRAY(struct reference) references;

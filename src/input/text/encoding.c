@@ -7,31 +7,25 @@
 
 enum { SAMPLE_BYTES = 4096, BYTE_ORDER_MARK = 0xfeff, END_OF_FILE_MARK = 0x1a };
 
-// Bytes to a code unit, and their order.
-struct unit {
-    unsigned size;
-    bool big_endian;
-};
-
 // Listings are nearly all ASCII, so without a mark the place of the zero bytes tells.
-static struct unit unit_of(struct bytes bytes) {
+struct code_unit unit_of(struct bytes bytes) {
     const uint8_t *data = bytes.data;
-    if (bytes.size < 4) return (struct unit){1, false};
-    if (data[0] && data[2] == 0 && data[3] == 0 && (data[1] == 0 || data[1] == 0xfe)) return (struct unit){4, false};
+    if (bytes.size < 4) return (struct code_unit){1, false};
+    if (data[0] && data[2] == 0 && data[3] == 0 && (data[1] == 0 || data[1] == 0xfe)) return (struct code_unit){4, false};
     if ((data[0] == 0xff && data[1] == 0xfe) || (data[0] && !data[1] && data[2] && !data[3]))
-        return (struct unit){2, false};
+        return (struct code_unit){2, false};
     if ((data[0] == 0xfe && data[1] == 0xff) || (!data[0] && data[1] && !data[2] && data[3]))
-        return (struct unit){2, true};
-    return (struct unit){1, false};
+        return (struct code_unit){2, true};
+    return (struct code_unit){1, false};
 }
 
-static uint32_t code_at(struct bytes bytes, struct unit unit, size_t at) {
+uint32_t code_at(struct bytes bytes, struct code_unit unit, size_t at) {
     uint32_t code = (uint32_t)read_little_endian(bytes.data + at, unit.size);
     return unit.big_endian ? __builtin_bswap16((uint16_t)code) : code;
 }
 
 bool looks_like_text(struct bytes bytes) {
-    const struct unit unit = unit_of(bytes);
+    const struct code_unit unit = unit_of(bytes);
     for (size_t at = 0; at + unit.size <= MIN(bytes.size, SAMPLE_BYTES); at += unit.size)
         if (code_at(bytes, unit, at) < '\a') return false;
     return true;
@@ -44,7 +38,7 @@ static void add_utf8(struct text *text, uint32_t code) {
     for (int i = tail; i-- > 0;) text_add_char(text, (char)(0x80 | (code >> 6 * i & 0x3f)));
 }
 
-static void widen(struct bytes bytes, struct unit unit, struct text *text) {
+static void widen(struct bytes bytes, struct code_unit unit, struct text *text) {
     for (size_t at = 0; at + unit.size <= bytes.size; at += unit.size) {
         uint32_t code = code_at(bytes, unit, at);
         if (unit.size == 2 && code >> 10 == 0x36 && at + 4 <= bytes.size &&
@@ -86,7 +80,7 @@ static void tidy(struct text *text) {
 
 bool decode_text(struct bytes bytes, struct text *text) {
     if (!looks_like_text(bytes)) return false;
-    const struct unit unit = unit_of(bytes);
+    const struct code_unit unit = unit_of(bytes);
     text_add(text, "");
     if (unit.size > 1)
         widen(bytes, unit, text);

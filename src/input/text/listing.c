@@ -69,6 +69,8 @@ static void open_kernel(struct listing *listing) {
     struct kernel *kernel = builder->kernel;
     if (builder->open) return;
     builder->open = kernel->is_text = true;
+    kernel->dialect = builder->dialect;
+    kernel->may_grow = builder->dialect->notation != NOTATION_WORDS;
     kernel->name = keep_string(builder, text_string(&listing->name), listing->name.length);
     kernel_set_target(kernel, listing->target);
     builder->assembler.architecture = kernel->architecture;
@@ -149,10 +151,18 @@ static void read_suppressions(struct listing *listing, struct slice remarks, boo
         PUSH(builder->kernel->suppressions,
              (struct suppression){keep_string(builder, name, length),
                                   whole ? NO_INSTRUCTION : instruction,
-                                  {line->number, (uint32_t)line->source.length, line->source.start, true},
+                                  {.number = line->number, .length = (uint32_t)line->source.length, .text = line->source.start, .shows_control = true},
                                   false});
         name += length + strspn(name + length, ", \t");
     } while (name < slice_end(list));
+}
+
+// nvdisasm -g says where the code after it came from.
+static void read_source_place(struct listing *listing, const char *remark) {
+    static const char opening[] = "## File \"", middle[] = "\", line ";
+    const char *name = starts_with(remark, opening) ? remark + strlen(opening) : NULL;
+    const char *end = name ? strstr(name, middle) : NULL;
+    if (end) listing->builder.source = (struct source_place){keep_string(&listing->builder, name, (size_t)(end - name)), (uint32_t)strtoul(end + strlen(middle), NULL, 10)};
 }
 
 static struct slice take_labels(struct listing *listing, struct slice code) {
@@ -225,6 +235,7 @@ static void read_line(struct listing *listing) {
         code = take_labels(listing, code);
         is_code = starts_statement(listing, code);
     }
+    if (!is_code) read_source_place(listing, remarks.start);
     read_suppressions(listing, remarks, is_code);
     if (is_code)
         read_statements(listing, code);

@@ -104,13 +104,22 @@ static bool assemble_with_notes(struct builder *builder, struct slice text) {
     return found || assemble(assembler, text.start, text.length);
 }
 
+static void note_columns(struct builder *builder, struct slice field, struct slice text) {
+    struct source_line *line = &LAST(builder->kernel->lines);
+    const char *start = builder->line.code.chars;
+    line->field[0] = (uint32_t)(field.start - start);
+    line->field[1] = (uint32_t)(slice_end(field) - start);
+    line->statement[0] = (uint32_t)(text.start - start);
+    line->statement[1] = (uint32_t)(slice_end(text) - start);
+}
+
 static void add_assembled(struct statement_reader *reader, struct slice text, const struct control_text *parts,
-                          const char *field) {
+                          struct slice field) {
     struct builder *builder = reader->builder;
     struct kernel *kernel = builder->kernel;
     struct control control = {0};
     if (!builder->dialect->read_control(parts, &control)) {
-        report_syntax_error(builder, place_of(builder, field),
+        report_syntax_error(builder, place_of(builder, field.start),
                             "%s has no such wait mask; a control field looks like %s", builder->dialect->name,
                             control_example(builder->dialect->notation));
         return;
@@ -124,6 +133,7 @@ static void add_assembled(struct statement_reader *reader, struct slice text, co
     control.reuse |= match->reuse;
     struct instruction *instruction = add_instruction(builder, word_with_control(match->word, control));
     instruction->control = control;
+    note_columns(builder, field, text);
     const struct isa_form *form = &isa_forms[instruction->form];
     const struct isa_piece *last = form->piece_count > 0 ? form_piece(form, form->piece_count - 1U) : NULL;
     if (last && last->kind == PIECE_HIDDEN)
@@ -218,6 +228,7 @@ static void add_decoded(struct statement_reader *reader, struct slice code) {
         add_instruction(builder, (struct word){{builder->line.halves[0], builder->line.halves[1]}});
     LAST(builder->kernel->lines).length =
         (uint32_t)(slice_end(annotations.length ? annotations : text) - builder->line.code.chars);
+    note_columns(builder, annotations, text);
     if (instruction->form == 0) return;
     const struct match *match = &builder->assembler.match;
     bool agrees = text_matches_word(&builder->assembler, text.start, text.length, instruction);
@@ -302,7 +313,7 @@ struct slice read_statement(struct statement_reader *reader, struct slice code) 
     }
     if (found) {
         const struct control_text parts = control_parts(notation, &reader->control);
-        add_assembled(reader, text, &parts, pattern_group(&reader->control, 0).start);
+        add_assembled(reader, text, &parts, pattern_group(&reader->control, 0));
     } else {
         refuse_without_control(reader->builder, text);
     }

@@ -1,0 +1,30 @@
+// What a warp's addresses cost the memory system.
+#pragma once
+
+#include "analysis/values/lanes.h"
+
+enum { SECTOR_BYTES = 32, LINE_BYTES = 128, BANK_BYTES = 4, SHARED_BANKS = 32 };
+
+// Passes are 0 where the address is not known.
+struct shared_footprint {
+    uint8_t passes;
+    uint8_t fewest_passes;
+    uint8_t degree;  // the most different words in one bank, among lanes that are served together
+    uint8_t bank;
+    uint8_t lanes[2];  // two that meet there
+    // Adding `padding` bytes after every `row_bytes` would leave `padded_passes`. 0 if nothing helps.
+    uint8_t padding;
+    uint8_t padded_passes;
+    uint32_t row_bytes;
+};
+
+// So are sectors.
+struct global_footprint {
+    uint8_t sectors;
+    uint8_t fewest_sectors;
+    uint8_t lines;
+    uint32_t stride;  // from one lane to the next, if that is the same throughout
+};
+
+struct shared_footprint shared_footprint_of(const struct lanes *address, uint32_t active, unsigned bytes, bool gathers);
+struct global_footprint global_footprint_of(const struct lanes *address, uint32_t active, unsigned bytes);

@@ -1,0 +1,323 @@
+// Blocks are run in reverse postorder, and a loop again until its header's registers stop changing.
+//
+// Where the whole warp came one way or the other, a join keeps what the two values share. Where its lanes may have come
+// different ways, they hold a mixture, and only the very same value survives. So it is on leaving a loop that lanes
+// leave at different times.
+#include "analysis/values/values.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/values/trips.h"
+#include "flow/transfer.h"
+
+enum { STEPS_PER_INSTRUCTION = 64, SPARE_STEPS = 200000, MOST_BLOCKS = 1 << 15, MOST_VALUES = 1 << 19, STEPS_PER_JOIN = 8 };
+
+struct block_facts {
+    // The lanes that go to its first successor, and to the others.
+    uint32_t jumping;
+    uint32_t staying;
+    bool splits;
+    bool lanes_meet;
+    uint32_t side;  // while a split is followed: the block where this way began, plus one
+};
+
+struct loop_facts {
+    struct registers entry;
+    struct registers header;
+    bool splits;
+};
+
+struct value_solver {
+    struct values *values;
+    const struct cfg *cfg;
+    const struct loops *loops;
+    struct machine machine;
+    ARRAY(struct block_facts) blocks;
+    ARRAY(struct registers) exits;
+    ARRAY(struct loop_facts) loop_facts;
+    size_t steps;
+};
+
+static void spend(struct value_solver *solver, size_t steps) {
+    solver->steps -= MIN(solver->steps, steps);
+}
+
+static bool is_per_lane(unsigned reg) {
+    return file_of(reg) == FILE_R || file_of(reg) == FILE_P;
+}
+
+static uint32_t lanes_on_edge(const struct value_solver *solver, uint32_t from, uint32_t to) {
+    const struct block *block = &solver->cfg->blocks.items[from];
+    const struct block_facts *facts = &solver->blocks.items[from];
+    const uint32_t *next = successors_of(solver->cfg, block);
+    if (block->successor_count != 2) return facts->staying;
+    return (next[0] == to ? facts->jumping : 0) | (next[1] == to ? facts->staying : 0);
+}
+
+static struct registers registers_on_edge(const struct value_solver *solver, uint32_t from, uint32_t to) {
+    struct registers registers = solver->exits.items[from];
+    const struct loops *loops = solver->loops;
+    registers.active = lanes_on_edge(solver, from, to);
+    if (solver->cfg->blocks.items[from].leaves) memset(registers.values, 0, sizeof registers.values);
+    for (uint32_t loop = loops->innermost.items[from]; !loop_holds(loops, loop, to); loop = loops->list.items[loop].parent) {
+        for (unsigned reg = 0; solver->loop_facts.items[loop].splits && reg < REGISTER_COUNT; reg++) {
+            const struct value *value = &solver->machine.values.items[registers.values[reg]];
+            if (is_per_lane(reg) && value->lanes.known && !is_exact(&value->lanes) && loop_holds(loops, loop, value->block))
+                registers.values[reg] = UNKNOWN_VALUE;
+        }
+    }
+    return registers;
+}
+
+// Returns whether `into` changed.
+static bool join(struct value_solver *solver, struct registers *into, const struct registers *from, bool mixes) {
+    struct machine *machine = &solver->machine;
+    bool changed = from->active & ~into->active;
+    spend(solver, STEPS_PER_JOIN);
+    if (!into->active) *into = *from;
+    for (unsigned reg = 0; reg < REGISTER_COUNT; reg++) {
+        if (into->values[reg] == from->values[reg] || into->values[reg] == UNKNOWN_VALUE) continue;
+        const struct value *old = &machine->values.items[into->values[reg]];
+        const struct lanes *other = lanes_of(machine, from->values[reg]);
+        if (is_exact(other) && lanes_equal(&old->lanes, other)) continue;
+        struct lanes joined = LANES_UNKNOWN;
+        if (!mixes || !is_per_lane(reg))
+            joined = lanes_either(&old->lanes, other);
+        else if (!(into->active & from->active))
+            joined = lanes_blend(&old->lanes, other, into->active);
+        if (old->is_join && old->block == machine->block && lanes_equal(&old->lanes, &joined)) continue;
+        into->values[reg] = machine_keep(machine, &joined);
+        machine->values.items[into->values[reg]].is_join = into->values[reg] > ONE_VALUE;
+        changed = true;
+    }
+    into->active |= from->active;
+    return changed;
+}
+
+// Follows the two ways from a branch that splits the warp, and marks where they meet.
+static void follow_split(struct value_solver *solver, uint32_t branch) {
+    struct block_facts *facts = solver->blocks.items;
+    uint32_t reach = branch;
+    facts[branch].splits = true;
+    for (uint32_t index = branch; index == branch || index < reach; index++) {
+        const struct block *block = &solver->cfg->blocks.items[index];
+        spend(solver, 1);
+        for (uint32_t i = 0; (index == branch || facts[index].side) && i < block->successor_count; i++) {
+            const uint32_t next = successors_of(solver->cfg, block)[i];
+            const uint32_t side = index == branch ? next + 1 : facts[index].side;
+            if (next <= branch) solver->loop_facts.items[loop_at(solver->loops, next)].splits = true;
+            if (next <= index) continue;
+            const bool meet = facts[next].side && facts[next].side != side;
+            facts[next].lanes_meet |= meet;
+            facts[next].side = meet ? next + 1 : side;
+            reach = MAX(reach, next);
+        }
+    }
+    for (uint32_t index = branch; index <= reach; index++) facts[index].side = 0;
+}
+
+static void take_branch(struct value_solver *solver, uint32_t index) {
+    const struct block *block = &solver->cfg->blocks.items[index];
+    struct block_facts *facts = &solver->blocks.items[index];
+    const uint32_t active = facts->staying = solver->machine.registers.active;
+    if (block->first == block->end) return;
+    const struct transfer transfer = transfer_at(solver->machine.kernel, block->end - 1);
+    const bool two_ways = transfer.conditional && (transfer.kind == TRANSFER_EXIT || (block->successor_count == 2 && transfer.kind != TRANSFER_TABLE));
+    bool splits = block->successor_count > 1;
+    facts->jumping = active;
+    if (two_ways) {
+        const struct lanes taken = branch_condition(&solver->machine, block);
+        facts->jumping &= lanes_where(&taken, true);
+        facts->staying &= lanes_where(&taken, false);
+        splits &= !taken.uniform && facts->jumping && facts->staying;
+        if (solver->machine.warp == 0)
+            solver->values->outcomes.items[index] = !facts->jumping ? OUTCOME_NOT_TAKEN : facts->staying ? OUTCOME_UNKNOWN : OUTCOME_TAKEN;
+    }
+    if (splits && !facts->splits) follow_split(solver, index);
+}
+
+static void note_access(struct value_solver *solver, uint32_t index) {
+    const struct machine *machine = &solver->machine;
+    const struct instruction *instruction = &machine->kernel->instructions.items[index];
+    struct access_facts *facts = &solver->values->accesses.items[index];
+    const struct lanes guard = machine_guard(machine, instruction->guard);
+    uint32_t active = machine->registers.active & lanes_where(&guard, true);
+    if (!active || (facts->bytes && facts->warp != machine->warp)) return;
+    const bool gathers = has_trait(instruction, TRAIT_GATHERS);
+    struct access_facts found = {.bytes = (uint8_t)(gathers ? 16 : bytes_per_lane(instruction)), .warp = (uint8_t)machine->warp, .lanes_may_skip = !guard.known};
+    struct operand operands[ISA_MOST_OPERANDS];
+    const size_t count = list_operands(machine->kernel, index, operands);
+    for (size_t i = 0; gathers && i < count; i++) {
+        const bool loads = instruction->access_count > instruction->read_count;
+        const unsigned matrices = operands[i].kind == OPERAND_REGISTER ? operand_width(machine->kernel, instruction, operands[i].reg, loads) : 0;
+        if (matrices > 0 && matrices < 4) active &= (1U << 8 * matrices) - 1;
+    }
+    bool is_shared = accesses_shared(instruction);
+    for (size_t i = 0; i < count; i++) {
+        if (operands[i].kind != OPERAND_ADDRESS) continue;
+        const struct lanes address = machine_operand(machine, &operands[i], 0, instruction->guard);
+        found.has_unknown_base |= address.base_bits != 0;
+        if (is_shared)
+            found.shared = shared_footprint_of(&address, active, found.bytes, gathers);
+        else
+            found.global = global_footprint_of(&address, active, found.bytes);
+        is_shared = false;
+    }
+    // A subroutine is looked at once for each call, and the worst one counts.
+    if (!facts->bytes || found.shared.passes + found.global.sectors > facts->shared.passes + facts->global.sectors) *facts = found;
+}
+
+static void enter_block(struct value_solver *solver, uint32_t index) {
+    const struct block *block = &solver->cfg->blocks.items[index];
+    struct machine *machine = &solver->machine;
+    struct registers *registers = &machine->registers;
+    machine_enter(machine, index);
+    registers->active = 0;
+    if (block->is_entry) {
+        const uint32_t *shape = machine->launch->block;
+        const uint32_t threads = shape[0] ? shape[0] * shape[1] * shape[2] - machine->warp * WARP_LANES : WARP_LANES;
+        *registers = (struct registers){.active = threads < WARP_LANES ? (1U << threads) - 1 : ALL_LANES};
+    }
+    for (uint32_t i = 0; i < block->predecessor_count; i++) {
+        const uint32_t from = predecessors_of(solver->cfg, block)[i];
+        if (from >= index || !lanes_on_edge(solver, from, index)) continue;
+        const struct registers arriving = registers_on_edge(solver, from, index);
+        if (registers->active)
+            join(solver, registers, &arriving, solver->blocks.items[index].lanes_meet);
+        else
+            *registers = arriving;
+    }
+    const uint32_t loop = loop_at(solver->loops, index);
+    if (loop == NO_LOOP) return;
+    struct loop_facts *facts = &solver->loop_facts.items[loop];
+    facts->entry = *registers;
+    if (registers->active) join(solver, &facts->header, registers, false);
+    *registers = facts->header;
+}
+
+static void run_block(struct value_solver *solver, uint32_t index, bool with_accesses) {
+    const struct block *block = &solver->cfg->blocks.items[index];
+    struct machine *machine = &solver->machine;
+    enter_block(solver, index);
+    solver->blocks.items[index].jumping = solver->blocks.items[index].staying = 0;
+    spend(solver, block->end - block->first + 1);
+    if (!machine->registers.active) return;
+    for (uint32_t i = block->first; i < block->end; i++) {
+        const struct instruction *instruction = &machine->kernel->instructions.items[i];
+        if (with_accesses && (accesses_shared(instruction) || accesses_global(instruction))) note_access(solver, i);
+        machine_run(machine, i);
+        if (machine->values.count > MOST_VALUES) solver->steps = 0;
+        if (solver->steps == 0) return;
+    }
+    solver->exits.items[index] = machine->registers;
+    take_branch(solver, index);
+}
+
+// Returns the block to run next.
+static uint32_t follow_back_edges(struct value_solver *solver, uint32_t index) {
+    const struct block *block = &solver->cfg->blocks.items[index];
+    uint32_t next = index + 1;
+    for (uint32_t i = 0; i < block->successor_count; i++) {
+        const uint32_t header = successors_of(solver->cfg, block)[i];
+        if (header > index || !lanes_on_edge(solver, index, header)) continue;
+        const uint32_t loop = loop_at(solver->loops, header);
+        struct loop_facts *facts = &solver->loop_facts.items[loop];
+        const struct registers arriving = registers_on_edge(solver, index, header);
+        machine_enter(&solver->machine, header);
+        // Lanes that come round by different back edges are out of step.
+        const bool mixes = facts->splits && index != solver->loops->list.items[loop].last_block;
+        if (join(solver, &facts->header, &arriving, mixes)) next = MIN(next, header);
+    }
+    return next;
+}
+
+// Accesses are noted once their loops have settled: in a last run over each outermost loop.
+static bool solve(struct value_solver *solver) {
+    const size_t count = solver->cfg->blocks.count;
+    RESIZE(solver->blocks, count);
+    RESIZE(solver->exits, count);
+    RESIZE(solver->loop_facts, solver->loops->list.count);
+    memset(solver->blocks.items, 0, count * sizeof *solver->blocks.items);
+    memset(solver->loop_facts.items, 0, solver->loop_facts.count * sizeof *solver->loop_facts.items);
+    for (uint32_t first = 0, end = 0; first < count && solver->steps > 0; first = end) {
+        bool has_loop = false;
+        for (uint32_t index = first, last = first; index <= last; end = ++index) {
+            const uint32_t loop = loop_at(solver->loops, index);
+            has_loop |= loop != NO_LOOP;
+            if (loop != NO_LOOP) last = MAX(last, solver->loops->list.items[loop].last_block);
+        }
+        for (uint32_t index = first; has_loop && index < end && solver->steps > 0; index = follow_back_edges(solver, index))
+            run_block(solver, index, false);
+        for (uint32_t index = first; index < end && solver->steps > 0; index++) run_block(solver, index, true);
+    }
+    return solver->steps > 0;
+}
+
+static bool all_reached(const struct values *values, const struct kernel *kernel) {
+    for (size_t i = 0; i < kernel->instructions.count; i++) {
+        const struct instruction *instruction = &kernel->instructions.items[i];
+        if (!values->accesses.items[i].bytes && (accesses_shared(instruction) || accesses_global(instruction))) return false;
+    }
+    return true;
+}
+
+static void find_trips(struct value_solver *solver) {
+    for (uint32_t loop = 0; loop < solver->loops->list.count; loop++) {
+        const size_t kept = solver->machine.values.count;
+        solver->machine.registers = solver->loop_facts.items[loop].entry;
+        size_t steps = MIN(solver->steps, MOST_VALUES / 4);
+        const size_t allowed = steps;
+        if (solver->machine.registers.active)
+            solver->values->trips.items[loop] = count_trips(&solver->machine, solver->cfg, solver->loops, loop, &steps);
+        spend(solver, allowed - steps);
+        solver->machine.values.count = kept;
+    }
+}
+
+static void forget(struct values *values) {
+    memset(values->accesses.items, 0, values->accesses.count * sizeof *values->accesses.items);
+    memset(values->outcomes.items, 0, values->outcomes.count);
+    memset(values->trips.items, 0, values->trips.count * sizeof *values->trips.items);
+}
+
+void find_values(struct values *values, const struct kernel *kernel, const struct cfg *cfg, const struct loops *loops,
+                 const struct launch *launch, bool with_trips) {
+    // The first warp, one more of its warpgroup, and the first of the next.
+    static const unsigned warps[] = {0, 1, 4};
+    RESIZE(values->accesses, kernel->instructions.count);
+    RESIZE(values->outcomes, cfg->blocks.count);
+    RESIZE(values->trips, loops->list.count);
+    forget(values);
+    if (cfg->blocks.count > MOST_BLOCKS) return;
+    if (!values->solver) values->solver = allocate_zeroed(1, sizeof *values->solver);
+    struct value_solver *solver = values->solver;
+    solver->values = values;
+    solver->cfg = cfg;
+    solver->loops = loops;
+    const uint32_t threads = launch->block[0] ? launch->block[0] * launch->block[1] * launch->block[2] : kernel->resources.most_threads;
+    for (size_t i = 0; i < COUNT_OF(warps) && (!threads || warps[i] * WARP_LANES < threads); i++) {
+        if ((i > 0 || !with_trips) && all_reached(values, kernel)) return;
+        solver->steps = kernel->instructions.count * STEPS_PER_INSTRUCTION + SPARE_STEPS;
+        machine_start(&solver->machine, kernel, launch, warps[i]);
+        if (!solve(solver)) {
+            if (i == 0) forget(values);
+            return;
+        }
+        if (i == 0 && with_trips) find_trips(solver);
+    }
+}
+
+void values_free(struct values *values) {
+    if (values->solver) {
+        free(values->solver->machine.values.items);
+        free(values->solver->blocks.items);
+        free(values->solver->exits.items);
+        free(values->solver->loop_facts.items);
+    }
+    free(values->solver);
+    free(values->accesses.items);
+    free(values->outcomes.items);
+    free(values->trips.items);
+    *values = (struct values){0};
+}

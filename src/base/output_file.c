@@ -1,0 +1,80 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+static bool write_all(int descriptor, struct bytes bytes) {
+    while (bytes.size > 0) {
+        const ssize_t written = write(descriptor, bytes.data, bytes.size);
+        if (written < 0 && errno != EINTR) return false;
+        if (written > 0) bytes = bytes_slice(bytes, (size_t)written, bytes.size - (size_t)written);
+    }
+    return true;
+}
+
+// A device or a pipe cannot be replaced.
+static bool write_through(const char *path, struct bytes bytes) {
+    const int descriptor = open(path, O_WRONLY | O_CLOEXEC);
+    if (descriptor < 0) return false;
+    const bool written = write_all(descriptor, bytes);
+    const int problem = errno;
+    close(descriptor);
+    errno = problem;
+    return written;
+}
+
+static bool replace(const char *path, struct bytes bytes, mode_t mode) {
+    struct text draft = {0};
+    const char *slash = strrchr(path, '/');
+    text_format(&draft, "%.*s.warplint-XXXXXX", slash ? (int)(slash + 1 - path) : 0, path);
+    const int descriptor = mkostemp(draft.chars, O_CLOEXEC);
+    bool written = descriptor >= 0 && write_all(descriptor, bytes) && fchmod(descriptor, mode) == 0 && fsync(descriptor) == 0;
+    int problem = errno;
+    if (descriptor >= 0 && (close(descriptor) != 0 || (written && rename(draft.chars, path) != 0))) {
+        problem = errno;
+        written = false;
+    }
+    if (descriptor >= 0 && !written) unlink(draft.chars);
+    text_free(&draft);
+    errno = problem;
+    return written;
+}
+
+// A signal waits until the draft has been renamed or removed. A link is followed, and stays a link.
+static bool write_file(const char *path, struct bytes bytes) {
+    struct stat status;
+    const bool exists = stat(path, &status) == 0;
+    if (!exists && errno != ENOENT) return false;
+    if (exists && !S_ISREG(status.st_mode)) return write_through(path, bytes);
+    if (exists && access(path, W_OK) != 0) return false;
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    const mode_t mask = umask(0);
+    umask(mask);
+    char *target = exists ? realpath(path, NULL) : NULL;
+    const bool written = replace(target ? target : path, bytes, exists ? status.st_mode & 0777 : 0666 & ~mask);
+    const int problem = errno;
+    free(target);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = problem;
+    return written;
+}
+
+bool write_atomically(const char *path, struct bytes bytes, struct text *error) {
+    if (strcmp(path, "-") != 0) return write_file(path, bytes) || fail(error, "%s: cannot write: %m", path);
+    fwrite(bytes.data, 1, bytes.size, stdout);
+    return true;
+}
+
+bool is_same_file(const char *path, const char *other) {
+    struct stat first, second;
+    if (strcmp(path, "-") == 0 || stat(path, &first) != 0 || !S_ISREG(first.st_mode)) return false;
+    return (strcmp(other, "-") == 0 ? fstat(STDIN_FILENO, &second) : stat(other, &second)) == 0 && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}

@@ -1,0 +1,125 @@
+#include "checks/repair.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_ROUNDS = 1000, ADVICE_ROUNDS = 4 };
+// In instructions checked or simulated. It bounds the search for the advice to keep in a large kernel.
+enum { ADVICE_BUDGET = 30000000, FEWEST_TRIALS = 24 };
+
+static bool is_disturbed(const struct finding *finding, const bool *disturbed) {
+    FOR_EACH (const struct edit, edit, finding->edits.list)
+        if (disturbed[edit->instruction]) return true;
+    FOR_EACH (const struct span, span, finding->path.spans)
+        for (uint32_t i = span->first; i <= span->last; i++)
+            if (disturbed[i]) return true;
+    const bool straight = finding->path.spans.count == 0 && finding->related != NO_INSTRUCTION;
+    for (uint32_t i = finding->related; straight && i < finding->instruction; i++)
+        if (disturbed[i]) return true;
+    return false;
+}
+
+// An edit on the way between another finding's two ends may have mended that one too, or taken the counter that it
+// wants, so such a finding is left for the next round.
+static size_t make_edits(struct kernel *kernel, const struct findings *findings, enum severity severity) {
+    bool *disturbed = allocate_zeroed(kernel->instructions.count, sizeof *disturbed);
+    size_t changed = 0;
+    FOR_EACH (const struct finding, finding, findings->list) {
+        if (finding->severity != severity || is_disturbed(finding, disturbed)) continue;
+        FOR_EACH (const struct edit, edit, finding->edits.list) {
+            struct control *control = &kernel->instructions.items[edit->instruction].control;
+            changed += memcmp(control, &edit->control, sizeof *control) != 0;
+            *control = edit->control;
+            disturbed[edit->instruction] = true;
+        }
+    }
+    free(disturbed);
+    return changed;
+}
+
+bool repair_hazards(struct checker *checker, struct kernel *kernel) {
+    kernel->takes_long_stalls = kernel->may_grow;
+    kernel->other_dialect = NULL;
+    for (unsigned round = 0; round < MOST_ROUNDS; round++) {
+        check_kernel(checker, kernel, rules_named("hazard"));
+        if (kernel->unchecked.length > 0) return false;
+        if (count_errors(&checker->findings) == 0) return true;
+        if (make_edits(kernel, &checker->findings, SEVERITY_ERROR) == 0) return false;
+    }
+    return kernel_give_up(kernel, "it is not clean after %d rounds of repairs", MOST_ROUNDS);
+}
+
+struct improver {
+    struct checker *checker;
+    struct estimate *estimate;
+    struct kernel *kernel;
+    struct settings settings;
+    uint64_t cycles[RUN_COUNT];
+    size_t complaints;
+    size_t trials_left;
+    size_t kept;
+};
+
+static bool measure(struct improver *improver, uint64_t cycles[RUN_COUNT], size_t *complaints) {
+    struct text ignored = {0};
+    check_kernel(improver->checker, improver->kernel, rules_named("hazard"));
+    *complaints = improver->checker->findings.list.count + improver->checker->findings.suppressed;
+    bool sound = improver->kernel->unchecked.length == 0 && count_errors(&improver->checker->findings) == 0;
+    struct settings settings = improver->settings;
+    for (unsigned run = 0; sound && run < RUN_COUNT; run++) {
+        settings.warps = run == RUN_ALONE ? 1 : improver->settings.warps ? improver->settings.warps : improver->estimate->occupancy.warps;
+        sound = estimate_cycles(improver->estimate, improver->kernel, &improver->checker->cfg, &settings, DETAIL_CYCLES, &ignored);
+        cycles[run] = improver->estimate->cycles;
+        if (run == RUN_ALONE && cycles[run] > improver->cycles[run]) sound = false;
+    }
+    text_free(&ignored);
+    return sound;
+}
+
+// Tries some findings' edits together, and on failure each half of them.
+static void try_edits(struct improver *improver, const struct findings *advice, size_t first, size_t count) {
+    struct kernel *kernel = improver->kernel;
+    if (count == 0 || improver->trials_left == 0) return;
+    improver->trials_left--;
+    struct control *before = allocate_zeroed(kernel->instructions.count, sizeof *before);
+    for (size_t i = 0; i < kernel->instructions.count; i++) before[i] = kernel->instructions.items[i].control;
+    const size_t changed = make_edits(kernel, &(struct findings){.list = {advice->list.items + first, count, count}}, SEVERITY_NOTE);
+    uint64_t cycles[RUN_COUNT] = {0};
+    size_t complaints = 0;
+    const bool keeps = changed > 0 && measure(improver, cycles, &complaints) && complaints <= improver->complaints && cycles[RUN_CROWDED] <= improver->cycles[RUN_CROWDED];
+    for (size_t i = 0; !keeps && i < kernel->instructions.count; i++) kernel->instructions.items[i].control = before[i];
+    free(before);
+    if (keeps) {
+        memcpy(improver->cycles, cycles, sizeof cycles);
+        improver->kept += changed;
+    } else if (count > 1 && changed > 0) {
+        try_edits(improver, advice, first, count / 2);
+        try_edits(improver, advice, first + count / 2, count - count / 2);
+    }
+}
+
+static bool has_control_edit(void *context, struct finding *finding) {
+    (void)context;
+    finding->severity = SEVERITY_NOTE;
+    return finding->edits.list.count > 0;
+}
+
+void apply_advice(struct checker *checker, struct estimate *estimate, struct kernel *kernel) {
+    const struct rule *const rules[] = {&rule_wasted_reuse, &rule_shared_counter, &rule_excess_stall, &rule_missed_reuse, &rule_needless_wait};
+    struct improver improver = {.checker = checker, .estimate = estimate, .kernel = kernel, .cycles = {UINT64_MAX, UINT64_MAX}, .kept = 1};
+    if (checker->settings) improver.settings = *checker->settings;
+    if (!measure(&improver, improver.cycles, &improver.complaints)) return;
+    improver.trials_left = MAX(ADVICE_BUDGET / (estimate->simulated + 8 * kernel->instructions.count + 1), FEWEST_TRIALS);
+    for (unsigned round = 0; round < ADVICE_ROUNDS && improver.kept > 0; round++) {
+        improver.kept = 0;
+        for (size_t i = 0; i < COUNT_OF(rules); i++) {
+            check_kernel(checker, kernel, rules[i]->bit);
+            keep_findings(&checker->findings, has_control_edit, NULL);
+            struct findings advice = checker->findings;
+            checker->findings = (struct findings){0};
+            try_edits(&improver, &advice, 0, advice.list.count);
+            clear_findings(&advice);
+            free(advice.list.items);
+        }
+    }
+}

@@ -1,0 +1,21 @@
+// The CUDA source line of each address, from a cubin's DWARF.
+#pragma once
+
+#include "input/elf_file.h"
+#include "sass/kernel.h"
+
+struct line_row {
+    uint64_t address;  // the section's number, then 32 bits of offset
+    struct source_place place;
+    size_t order;
+};
+
+struct line_table {
+    ARRAY(struct line_row) rows;
+    ARRAY(char *) files;
+};
+
+// Lines only adorn a report, so a table that cannot be read is left empty.
+void read_line_table(const struct elf_file *file, size_t section, struct line_table *table);
+void find_sources(const struct line_table *table, size_t section, struct kernel *kernel);
+void line_table_free(struct line_table *table);

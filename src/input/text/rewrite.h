@@ -1,0 +1,27 @@
+// Changes control bits in a listing, in its own dialect and encoding, and leaves every other byte as it is.
+#pragma once
+
+#include "base/file.h"
+#include "input/text/dialect.h"
+
+// Replaces an occurrence of some ASCII text, counted from the start of a line. With no old text, it adds lines after it.
+struct splice {
+    uint32_t line;
+    uint32_t column;  // from 0, or UINT32_MAX if the text may be on a later line
+    uint32_t occurrence;
+    struct text old;
+    struct text new;
+};
+
+struct splices {
+    ARRAY(struct splice) list;
+};
+
+// What turns an instruction's control field from `old` into `new`. A stall above 15 goes on in NOPs.
+void splice_control(struct splices *splices, const struct kernel *kernel, uint32_t index, struct control old, struct control new);
+// The next field of such a stall, which it takes off `rest`.
+struct control next_stall_part(struct control *rest);
+
+// False if some old text is not there, as when a no-break space or a colour code is inside it.
+bool apply_splices(struct splices *splices, struct bytes original, struct text *result);
+void splices_free(struct splices *splices);

@@ -1,0 +1,98 @@
+#include "model/assumptions.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "flow/transfer.h"
+
+const char *trip_source_name(enum trip_source source) {
+    static const char names[][8] = {"assumed", "given", "derived", "unknown"};
+    return names[source];
+}
+
+const char *branch_reason_name(enum branch_reason reason) {
+    static const char names[][12] = {"given", "derived", "slow path", "early exit", "more work"};
+    return names[reason];
+}
+
+void add_parameter_value(struct text *text, enum parameter parameter, uint32_t value) {
+    const char *name = parameter_facts[parameter].names;
+    for (uint32_t i = 0; *name && i < value; i++) name += strcspn(name, "|") + 1;
+    if (*name)
+        text_add_bytes(text, name, strcspn(name, "|"));
+    else
+        text_format(text, "%u", value);
+}
+
+struct resolved_accesses count_resolved(const struct kernel *kernel, const struct values *values) {
+    struct resolved_accesses counts = {0};
+    for (size_t i = 0; i < kernel->instructions.count; i++) {
+        counts.shared += accesses_shared(&kernel->instructions.items[i]);
+        counts.global += accesses_global(&kernel->instructions.items[i]);
+        counts.shared_known += values->accesses.items[i].shared.passes > 0;
+        counts.global_known += values->accesses.items[i].global.sectors > 0;
+    }
+    return counts;
+}
+
+struct speaker {
+    const struct kernel *kernel;
+    void (*say)(void *context, const char *caveat);
+    void *context;
+};
+
+static void say_about(const struct speaker *speaker, const char *what, uint32_t index, const char *rest) {
+    struct text caveat = {0};
+    text_format(&caveat, "the %s %s ", what, speaker->kernel->is_text ? "on" : "at");
+    add_position(&caveat, speaker->kernel, index);
+    text_format(&caveat, " %s", rest);
+    speaker->say(speaker->context, caveat.chars);
+    text_free(&caveat);
+}
+
+static void say_unused(const struct speaker *speaker, const char *option, uint32_t key) {
+    struct text caveat = {0};
+    text_format(&caveat, "%s 0x%04x names nothing on this kernel's path", option, key);
+    speaker->say(speaker->context, caveat.chars);
+    text_free(&caveat);
+}
+
+static void list_unused(const struct speaker *speaker, const struct estimate *estimate) {
+    const struct instruction *instructions = speaker->kernel->instructions.items;
+    FOR_EACH (const struct override, trips, estimate->settings->trips) {
+        bool used = false;
+        FOR_EACH (const struct route_loop, loop, estimate->route.loops) used |= instructions[loop->instruction].address == trips->key;
+        if (!used) say_unused(speaker, "--trips", trips->key);
+    }
+    FOR_EACH (const struct override, branch, estimate->settings->branches) {
+        bool used = false;
+        FOR_EACH (const struct step, step, estimate->route.steps)
+            used |= step->kind == STEP_INSTRUCTION && instructions[step->subject].address == branch->key && may_transfer(&instructions[step->subject]);
+        if (!used) say_unused(speaker, "--branch", branch->key);
+    }
+    FOR_EACH (const struct override, given, estimate->settings->arguments) {
+        bool used = false;
+        FOR_EACH (const struct argument, argument, speaker->kernel->arguments) used |= argument->ordinal == given->key && argument->size % 4 == 0;
+        if (!used) speaker->say(speaker->context, "--param numbers an argument that is not known as whole words here; give its offset in bank 0, such as 0x160");
+    }
+}
+
+void list_caveats(const struct estimate *estimate, const struct kernel *kernel, void (*say)(void *context, const char *caveat), void *context) {
+    const struct speaker speaker = {kernel, say, context};
+    ARRAY(uint16_t) named = {0};
+    FOR_EACH (const struct route_loop, loop, estimate->route.loops)
+        if (loop->source == TRIPS_UNKNOWABLE) say_about(&speaker, "loop", loop->instruction, "spins until something else happens; it is taken to run once");
+    FOR_EACH (const struct step, step, estimate->route.steps) {
+        if (step->kind != STEP_INSTRUCTION) continue;
+        const struct instruction *instruction = &kernel->instructions.items[step->subject];
+        const bool calls_out = transfer_at(kernel, step->subject).kind == TRANSFER_EXTERNAL_CALL;
+        bool is_new = calls_out || has_trait(instruction, TRAIT_EXTERNAL);
+        FOR_EACH (const uint16_t, mnemonic, named) is_new &= *mnemonic != isa_forms[instruction->form].mnemonic;
+        if (!is_new) continue;
+        PUSH(named, isa_forms[instruction->form].mnemonic);
+        say_about(&speaker, mnemonic_of(instruction), step->subject,
+                  calls_out ? "and any like it run code outside the kernel, which is not counted" : "and any like it take a time that depends on more than this SM's cores; it is not counted");
+    }
+    free(named.items);
+    list_unused(&speaker, estimate);
+}

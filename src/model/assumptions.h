@@ -1,0 +1,27 @@
+// What an estimate rests on, in words.
+#pragma once
+
+#include "model/estimate.h"
+
+const char *trip_source_name(enum trip_source source);
+const char *branch_reason_name(enum branch_reason reason);
+// A parameter's value as --set takes it.
+void add_parameter_value(struct text *text, enum parameter parameter, uint32_t value);
+
+struct resolved_accesses {
+    size_t shared;
+    size_t shared_known;
+    size_t global;
+    size_t global_known;
+};
+
+struct resolved_accesses count_resolved(const struct kernel *kernel, const struct values *values);
+
+// Calls `say` with each thing that the real time depends on and the model does not know, and with each option that
+// named nothing in this kernel.
+void list_caveats(const struct estimate *estimate, const struct kernel *kernel, void (*say)(void *context, const char *caveat), void *context);
+
+// The parameters that every estimate names, changed or not.
+static inline bool is_always_stated(enum parameter parameter) {
+    return parameter == PARAMETER_MEMORY || parameter == PARAMETER_ICACHE || parameter == PARAMETER_CONSTANTS || parameter == PARAMETER_DEPENDENCES;
+}

@@ -1,0 +1,25 @@
+#include "model/banks.h"
+
+struct operand_reads operand_reads_of(const struct instruction *instruction) {
+    const struct isa_form *form = &isa_forms[instruction->form];
+    struct operand_reads reads = {0};
+    if (instruction->guard == GUARD_NEVER || has_trait(instruction, TRAIT_COUNTED)) return reads;
+    for (unsigned i = 0; i < form->read_count; i++) {
+        const struct isa_operand *operand = &isa_operands[form->first_operand + i];
+        if (operand->file != FILE_R) continue;
+        const struct register_range range = operand_registers(operand, instruction->word);
+        const unsigned slot = operand->reuse_flags ? (unsigned)__builtin_ctz(operand->reuse_flags) : SLOTS;
+        const bool has_slot = slot < SLOTS && !slot_is_read(&reads, slot);
+        uint8_t *in_bank = has_slot ? reads.in_bank[slot] : reads.without_slot;
+        in_bank[range.first % BANKS] += (uint8_t)((range.count + 1) / 2);
+        in_bank[(range.first + 1) % BANKS] += (uint8_t)(range.count / 2);
+        if (!has_slot || range.count == 0) continue;
+        reads.first[slot] = (uint8_t)range.first;
+        reads.flags[slot] = operand->reuse_flags;
+        if (instruction->control.reuse & operand->reuse_flags && !instruction->control.yield) reads.kept |= (uint8_t)(1U << slot);
+        for (unsigned other = 0; other < SLOTS; other++)
+            if (other != slot && reads.first[other] == range.first && reads.in_bank[other][0] + reads.in_bank[other][1] >= (int)range.count)
+                reads.repeated |= (uint8_t)(1U << slot);
+    }
+    return reads;
+}

@@ -1,0 +1,60 @@
+// A sub-core's register file: two banks with their read ports, and the cache in front of them. The core model and the
+// rules about reuse and conflicts both run on this.
+#pragma once
+
+#include "sass/kernel.h"
+
+enum { BANKS = 2, SLOTS = 3 };
+
+// The general registers that a fixed-latency instruction reads.
+struct operand_reads {
+    uint8_t first[SLOTS];
+    uint8_t in_bank[SLOTS][BANKS];
+    uint8_t flags[SLOTS];  // the control bits that set each slot's reuse
+    uint8_t without_slot[BANKS];
+    uint8_t kept;      // slots, as bits: those with .reuse
+    uint8_t repeated;  // and those whose register an earlier slot reads too
+};
+
+struct operand_reads operand_reads_of(const struct instruction *instruction);
+
+struct banks {
+    uint32_t cached[SLOTS][BANKS];  // a warp and a register, or 0
+    uint64_t next_read[BANKS];      // in cycles times ports
+};
+
+static inline bool slot_is_read(const struct operand_reads *reads, unsigned slot) {
+    return reads->in_bank[slot][0] | reads->in_bank[slot][1];
+}
+
+// What a slot looks for in a bank. A wide operand is known by its first register there.
+static inline uint32_t cache_tag(const struct operand_reads *reads, unsigned slot, unsigned bank, unsigned warp) {
+    return (warp + 1) << 9 | (reads->first[slot] + ((reads->first[slot] ^ bank) & 1));
+}
+
+// Counts the reads that miss the cache. Any read evicts what its bank and slot held, unless it keeps its own value.
+static inline void read_through_cache(struct banks *banks, const struct operand_reads *reads, unsigned warp, unsigned missed[BANKS]) {
+    for (unsigned bank = 0; bank < BANKS; bank++) {
+        missed[bank] = reads->without_slot[bank];
+        for (unsigned slot = 0; slot < SLOTS; slot++) {
+            if (!reads->in_bank[slot][bank]) continue;
+            const uint32_t tag = cache_tag(reads, slot, bank, warp);
+            if (banks->cached[slot][bank] != tag && !(reads->repeated >> slot & 1)) missed[bank] += reads->in_bank[slot][bank];
+            banks->cached[slot][bank] = reads->kept >> slot & 1 ? tag : 0;
+        }
+    }
+}
+
+// Allocate holds an instruction until its reads fit in the window that follows. Returns the cycles that it is held
+// beyond `cycle`. An operation with more reads than a window has room for spreads them over twice their number.
+static inline unsigned reserve_ports(struct banks *banks, const unsigned missed[BANKS], uint64_t cycle, unsigned ports, unsigned window) {
+    const unsigned most = MAX(missed[0], missed[1]);
+    const uint64_t room = (uint64_t)(most > window ? 2 * most : window) * ports;
+    uint64_t start = (cycle + 1) * ports;
+    unsigned held = 0;
+    for (unsigned bank = 0; bank < BANKS; bank++)
+        for (; missed[bank] && banks->next_read[bank] + missed[bank] > start + room; start += ports) held++;
+    for (unsigned bank = 0; bank < BANKS; bank++)
+        if (missed[bank]) banks->next_read[bank] = MAX(banks->next_read[bank], start) + missed[bank];
+    return held;
+}

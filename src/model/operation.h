@@ -1,0 +1,40 @@
+// What the model needs to know about each instruction, worked out once.
+#pragma once
+
+#include "analysis/values/values.h"
+#include "analysis/waits.h"
+#include "model/banks.h"
+#include "sass/parameters.h"
+
+struct operation {
+    struct control control;
+    struct wait wait;
+    struct operand_reads reads;
+    uint32_t traits;
+    uint8_t pipe;   // an enum unit below PIPE_COUNT
+    uint8_t space;  // for memory
+    uint8_t write_banks;
+    bool counted;
+    bool reads_clock;
+    bool loads;
+    bool is_slow;        // Nsight Compute calls a wait for it a long scoreboard
+    uint16_t gap;        // until the warp's next instruction, by its stall and yield
+    uint32_t interval;   // how long it occupies its pipe, or for memory the sub-core's address unit
+    uint32_t latency;    // until its result can be used, if nothing is in its way
+    uint32_t release;    // and until its sources can be overwritten
+    uint32_t constant;   // the line that it reads, plus one
+    uint16_t accumulator;  // an MMA's C and D, plus one
+    uint16_t result;
+    // In the unit that the sub-cores share.
+    uint16_t passes;
+    uint16_t sectors;
+    uint16_t transfer;  // the cycles that its result takes to come back
+};
+
+// `facts` may be NULL. Without them an access has no conflict, and is coalesced.
+struct operation operation_of(const struct kernel *kernel, uint32_t index, const uint32_t *parameters, const struct access_facts *facts);
+
+// Changes when the control bits do.
+unsigned issue_gap(struct control control, const uint32_t *parameters);
+
+const char *pipe_name(enum unit pipe);

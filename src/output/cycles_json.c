@@ -1,0 +1,154 @@
+#include <inttypes.h>
+
+#include "input/demangle.h"
+#include "output/cycles.h"
+#include "output/json.h"
+
+static void add_caveat(void *text, const char *caveat) {
+    json_string(text, NULL, caveat);
+}
+
+static void add_parameter(struct text *text, const struct estimate *estimate, enum parameter parameter) {
+    const char *quote = *parameter_facts[parameter].names ? "\"" : "";
+    json_value(text, parameter_facts[parameter].key, "%s", quote);
+    add_parameter_value(text, parameter, estimate->parameters.values[parameter]);
+    text_add(text, quote);
+}
+
+static void add_assumptions(struct text *text, const struct kernel *kernel, const struct estimate *estimate) {
+    const struct resolved_accesses accesses = count_resolved(kernel, &estimate->values);
+    json_value(text, "assumptions", "{\"warps\": %u", estimate->warps[estimate->main]);
+    for (unsigned i = 0; i < PARAMETER_COUNT; i++)
+        if (is_always_stated(i) || estimate->parameters.bases[i] == BASIS_NONE) add_parameter(text, estimate, i);
+    json_value(text, "block_threads", "%u", estimate->occupancy.block_threads);
+    json_value(text, "block_is_assumed", estimate->occupancy.block_is_assumed ? "true" : "false");
+    json_value(text, "accesses", "{\"shared\": %zu, \"shared_resolved\": %zu, \"global\": %zu, \"global_resolved\": %zu}", accesses.shared, accesses.shared_known, accesses.global, accesses.global_known);
+    json_value(text, "trips", "[");
+    FOR_EACH (const struct route_loop, loop, estimate->route.loops) {
+        json_value(text, NULL, "{");
+        json_location(text, kernel, loop->instruction);
+        json_value(text, "trips", "%" PRIu64 ", \"basis\": \"%s\"}", loop->trips, trip_source_name(loop->source));
+    }
+    text_add(text, "], \"branches\": [");
+    FOR_EACH (const struct branch_choice, choice, estimate->route.choices) {
+        json_value(text, NULL, "{");
+        json_location(text, kernel, choice->instruction);
+        json_value(text, "taken", "%s, \"basis\": \"%s\"}", choice->taken ? "true" : "false", branch_reason_name(choice->reason));
+    }
+    text_add(text, "], \"unknown\": [");
+    list_caveats(estimate, kernel, add_caveat, text);
+    text_add(text, "]}");
+}
+
+static void add_whole_stalls(struct text *text, const uint64_t *stalls, bool with_zeros) {
+    json_value(text, "stalls", "{");
+    for (unsigned i = 0; i < STALL_COUNT; i++)
+        if (with_zeros || stalls[i]) json_value(text, stall_name(i), "%" PRIu64, stalls[i]);
+    text_add_char(text, '}');
+}
+
+static void add_use(struct text *text, const struct timing *timing) {
+    json_string(text, "bottleneck", resource_name(bottleneck_of(timing)));
+    json_value(text, "pipes", "{");
+    for (unsigned i = 0; i < RESOURCE_COUNT; i++)
+        if (timing->use[i] > 0) json_value(text, resource_name(i), "%.4f", timing->use[i]);
+    text_add_char(text, '}');
+}
+
+static void add_timing(struct text *text, const struct timing *timing) {
+    add_use(text, timing);
+    json_value(text, "stalls", "{");
+    for (unsigned i = 0; i < STALL_COUNT; i++)
+        if (timing->stalls[i] > 0) json_value(text, stall_name(i), "%.2f", timing->stalls[i]);
+    text_add_char(text, '}');
+}
+
+static void add_loop(struct text *text, const struct kernel *kernel, const struct estimate *estimate, size_t index) {
+    const struct route_loop *place = &estimate->route.loops.items[index];
+    const struct loop_estimate *loop = &estimate->loops.items[index];
+    json_value(text, NULL, "{");
+    json_location(text, kernel, place->instruction);
+    json_value(text, "depth", "%u, \"trips\": %" PRIu64, place->depth + 1, place->trips);
+    json_value(text, "cycles_per_iteration", "%.2f", loop->timings[estimate->main].cycles);
+    add_timing(text, &loop->timings[estimate->main]);
+    json_value(text, "one_warp", "{\"cycles_per_iteration\": %.2f}", loop->timings[RUN_ALONE].cycles);
+    json_value(text, "occupancy", "{\"cycles_per_iteration\": %.2f", loop->timings[RUN_CROWDED].cycles);
+    add_timing(text, &loop->timings[RUN_CROWDED]);
+    text_add(text, "}, \"mix\": {");
+    for (unsigned i = 0; i < PURPOSE_COUNT; i++) json_value(text, purpose_name(i), "%u", loop->anatomy.mix[i]);
+    text_format(text, "}, \"cycles_without_overhead\": %.2f", loop->cycles_without_overhead);
+    json_value(text, "critical_chain", "{\"cycles\": %" PRIu64 ", \"carried_cycles\": %" PRIu64 ", \"addresses\": [", loop->anatomy.chain_cycles, loop->anatomy.carried_cycles);
+    FOR_EACH (const uint32_t, link, loop->anatomy.chain) json_value(text, NULL, "%u", kernel->instructions.items[*link].address);
+    text_add(text, "]}}");
+}
+
+static void add_instructions(struct text *text, const struct kernel *kernel, const struct estimate *estimate) {
+    json_value(text, "instructions", "[");
+    for (uint32_t i = 0; i < kernel->instructions.count; i++) {
+        const struct access_facts *facts = &estimate->values.accesses.items[i];
+        if (estimate->executions.items[i] == 0) continue;
+        json_value(text, NULL, "{");
+        json_location(text, kernel, i);
+        json_value(text, "executions", "%.0f", estimate->executions.items[i]);
+        if (facts->shared.passes) json_value(text, "passes", "%u", facts->shared.passes);
+        if (facts->global.sectors) json_value(text, "sectors", "%u", facts->global.sectors);
+        add_whole_stalls(text, estimate->by_instruction.items[i].cycles, false);
+        text_add_char(text, '}');
+    }
+    text_add_char(text, ']');
+}
+
+static void start_event(struct text *text, const struct kernel *kernel, const struct estimate *estimate, const struct issue_event *event) {
+    json_value(text, NULL, "{\"warp\": %u, \"address\": %u", event->warp, kernel->instructions.items[estimate->route.steps.items[event->step].subject].address);
+}
+
+static void add_events(struct text *text, const struct kernel *kernel, const struct estimate *estimate) {
+    json_value(text, "clock_reads", "[");
+    FOR_EACH (const struct issue_event, event, estimate->core.clock_reads) {
+        start_event(text, kernel, estimate, event);
+        json_value(text, "value", "%" PRIu64 "}", event->cycle);
+    }
+    text_add_char(text, ']');
+    if (!estimate->settings->timeline) return;
+    json_value(text, "timeline", "[");
+    FOR_EACH (const struct issue_event, event, estimate->core.events) {
+        start_event(text, kernel, estimate, event);
+        json_value(text, "issue", "%" PRIu64 ", \"done\": %" PRIu64 ", \"waited\": {", event->cycle, event->done);
+        for (unsigned i = STALL_WAIT; i < STALL_COUNT; i++)
+            if (event->waited[i]) json_value(text, stall_name(i), "%u", event->waited[i]);
+        text_add(text, "}, \"counters\": [");
+        for (unsigned i = 0; i < COUNTER_COUNT; i++) json_value(text, NULL, "%u", event->counters[i]);
+        text_add(text, "]}");
+    }
+    text_add_char(text, ']');
+}
+
+void write_estimate_json(struct text *text, struct origin origin, const struct kernel *kernel, const struct estimate *estimate) {
+    json_origin(text, origin, kernel);
+    json_string(text, "demangled", demangled_name(kernel));
+    json_value(text, "cycles", "%" PRIu64 ", \"warps\": %u", estimate->cycles, estimate->warps[estimate->main]);
+    add_whole_stalls(text, estimate->stalls, true);
+    add_use(text, &estimate->timings[estimate->main]);
+    json_value(text, "ideal_scoreboard_cycles", "%" PRIu64, estimate->ideal_cycles);
+    json_value(text, "registers", "%u, \"shared_bytes\": %u", estimate->occupancy.registers, kernel->resources.shared_bytes);
+    json_value(text, "one_warp", "{\"cycles\": %.0f}", estimate->timings[RUN_ALONE].cycles);
+    json_value(text, "occupancy", "{\"warps\": %u, \"cycles\": %.0f", estimate->warps[RUN_CROWDED], estimate->timings[RUN_CROWDED].cycles);
+    json_string(text, "limit", estimate->settings->warps ? "--warps" : estimate->occupancy.limit);
+    add_timing(text, &estimate->timings[RUN_CROWDED]);
+    text_format(text, "}, \"simulated_instructions\": %" PRIu64, estimate->simulated);
+    add_assumptions(text, kernel, estimate);
+    json_value(text, "loops", "[");
+    for (size_t i = 0; i < estimate->loops.count; i++) add_loop(text, kernel, estimate, i);
+    text_add_char(text, ']');
+    add_instructions(text, kernel, estimate);
+    add_events(text, kernel, estimate);
+}
+
+static void write_closing(struct report *report, const struct summary *summary) {
+    (void)summary;
+    json_held_lists(report);
+    text_add(&report->body, "]}\n");
+}
+
+const struct report_format cycles_json_report = {.name = "json", .opening = "{\"version\": 1,\n \"kernels\": [", .separator = JSON_SEPARATOR,
+    .unchecked = json_unchecked, .failure = json_failure, .listing = json_listing, .closing = write_closing};

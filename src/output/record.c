@@ -1,0 +1,58 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "input/demangle.h"
+#include "output/comparison.h"
+#include "sass/print.h"
+
+static uint64_t likeness_of(const struct kernel *kernel, uint32_t index, struct text *scratch) {
+    struct instruction plain = kernel->instructions.items[index];
+    const struct isa_piece *target = find_piece(&plain, PIECE_TARGET);
+    plain.control.reuse = 0;
+    if (target) word_scatter(&plain.word, &target->bits, 0);
+    text_truncate(scratch, 0);
+    print_instruction(scratch, &(struct kernel){.instructions = {&plain, 1, 1}}, 0, NULL);
+    return hash_string(HASH_START, scratch->chars);
+}
+
+// An assembler ends every kernel with a branch to itself and NOPs, which its source need not have.
+static uint32_t length_without_padding(const struct kernel *kernel) {
+    uint32_t length = (uint32_t)kernel->instructions.count;
+    while (length > 0 && strcmp(mnemonic_of(&kernel->instructions.items[length - 1]), "NOP") == 0) length--;
+    return length > 0 && kernel_target(kernel, length - 1) == length - 1 ? length - 1 : (uint32_t)kernel->instructions.count;
+}
+
+void record_kernel(struct build *build, const struct kernel *kernel, const struct findings *findings, const struct estimate *estimate) {
+    struct record record = {.target = kernel->target};
+    struct text scratch = {0};
+    text_add(&record.name, kernel->name);
+    text_add(&record.demangled, demangled_name(kernel));
+    text_add(&record.unchecked, text_string(&kernel->unchecked));
+    FOR_EACH (const struct finding, finding, findings->list) {
+        record.findings[finding->severity]++;
+        record.by_rule[__builtin_ctzll(finding->rule->bit)]++;
+        if (finding->severity == SEVERITY_ERROR) record.rules_with_errors |= finding->rule->bit;
+    }
+    if (estimate) {
+        record.cycles = estimate->cycles;
+        record.registers = estimate->occupancy.registers;
+        memcpy(record.stalls, estimate->stalls, sizeof record.stalls);
+        for (size_t i = 0; i < estimate->loops.count; i++)
+            PUSH(record.loops, (struct recorded_loop){kernel->instructions.items[estimate->route.loops.items[i].instruction].address, estimate->loops.items[i].timings[estimate->main]});
+        for (uint32_t i = 0, length = length_without_padding(kernel); i < length; i++)
+            PUSH(record.instructions, (struct recorded_instruction){likeness_of(kernel, i, &scratch), kernel->instructions.items[i], kernel->is_text ? kernel->lines.items[i].number : 0});
+    }
+    PUSH(build->records, record);
+    text_free(&scratch);
+}
+
+void build_free(struct build *build) {
+    FOR_EACH (struct record, record, build->records) {
+        text_free(&record->name);
+        text_free(&record->demangled);
+        text_free(&record->unchecked);
+        free(record->loops.items);
+        free(record->instructions.items);
+    }
+    free(build->records.items);
+}

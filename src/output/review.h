@@ -1,0 +1,33 @@
+// `report`: an overview of all kernels, and the worst of them in full, as one HTML page or as text.
+#pragma once
+
+#include "checks/survey.h"
+#include "output/cycles.h"
+
+struct review_subject {
+    struct origin origin;
+    const struct kernel *kernel;
+    const struct findings *findings;
+    struct survey *survey;
+    const struct estimate *estimate;  // NULL if the kernel is unchecked
+};
+
+struct review_entry {
+    double score;
+    size_t instructions;
+    struct text row;
+    struct text detail;  // empty if it is not among the worst
+};
+
+struct review {
+    ARRAY(struct review_entry) entries;
+    struct text problems;  // the lines that went to standard error
+};
+
+struct review_format {
+    void (*row)(struct text *text, const struct review_subject *subject);
+    void (*detail)(struct text *text, const struct review_subject *subject);
+    void (*whole)(struct text *text, const struct review *review);
+};
+
+extern const struct review_format html_review, text_review;

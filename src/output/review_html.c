@@ -1,0 +1,142 @@
+// The page is page/report.html with the styles, the scripts and the data put in. The data is JSON, in elements that the
+// browser does not run, and the scripts put it on the page only as text.
+#include <inttypes.h>
+#include <string.h>
+
+#include "input/demangle.h"
+#include "output/json.h"
+#include "output/review.h"
+#include "sass/print.h"
+
+extern const char report_html[], report_css[], listing_js[], charts_js[], report_js[];
+
+static void write_row(struct text *text, const struct review_subject *subject) {
+    size_t counts[SEVERITY_COUNT] = {0};
+    FOR_EACH (const struct finding, finding, subject->findings->list) counts[finding->severity]++;
+    json_string(text, "name", demangled_name(subject->kernel));
+    json_string(text, "file", subject->origin.file);
+    json_target(text, subject->kernel->target);
+    json_value(text, "instructions", "%zu", subject->kernel->instructions.count);
+    for (unsigned i = 0; i < SEVERITY_COUNT; i++) json_value(text, severity_name(i), "%zu", counts[i]);
+    if (!subject->estimate) {
+        json_string(text, "unchecked", text_string(&subject->kernel->unchecked));
+        return;
+    }
+    json_value(text, "cycles", "%" PRIu64 ", \"registers\": %u", subject->estimate->cycles, subject->estimate->occupancy.registers);
+    json_string(text, "stall", stall_name(main_stall_of(&subject->estimate->timings[subject->estimate->main])));
+}
+
+// Each is: address, line, text, stall, yield, read counter, write counter, wait mask, busy counters, loop depth.
+static void add_listing(struct text *text, const struct review_subject *subject) {
+    const struct kernel *kernel = subject->kernel;
+    struct text listed = {0};
+    json_value(text, "listing", "[");
+    for (uint32_t i = 0; i < kernel->instructions.count; i++) {
+        const struct control control = kernel->instructions.items[i].control;
+        text_truncate(&listed, 0);
+        print_instruction(&listed, kernel, i, NULL);
+        json_value(text, NULL, "[%u,%u", kernel->instructions.items[i].address, kernel->is_text ? kernel->lines.items[i].number : 0);
+        json_string(text, NULL, listed.chars);
+        text_format(text, ",%u,%d,%u,%u,%u,%u,%u]", control.stall, control.yield, control.read_counter, control.write_counter, control.wait_mask, subject->survey->places.items[i].busy, depth_at(subject->survey, i));
+    }
+    text_add_char(text, ']');
+    text_free(&listed);
+}
+
+struct arc_search {
+    struct text *text;
+    const struct kernel *kernel;
+    uint32_t producer;
+    unsigned counter;
+};
+
+static enum walk_verdict find_wait(void *context, uint32_t index) {
+    const struct arc_search *search = context;
+    const struct wait wait = wait_of(&search->kernel->instructions.items[index]);
+    if (!(wait.drained >> search->counter & 1) && wait.counter != search->counter) return WALK_ON;
+    json_value(search->text, NULL, "[%u,%u,%u]", search->producer, index, search->counter);
+    return WALK_STOP;
+}
+
+static void add_arcs(struct text *text, const struct review_subject *subject) {
+    json_value(text, "arcs", "[");
+    for (uint32_t i = 0; i < subject->kernel->instructions.count; i++)
+        for (unsigned rest = counters_incremented(subject->kernel->instructions.items[i].control); rest && subject->survey->places.items[i].block != NO_BLOCK; rest &= rest - 1)
+            walk_forward(subject->survey, i, find_wait, &(struct arc_search){text, subject->kernel, i, (unsigned)__builtin_ctz(rest)});
+    text_add_char(text, ']');
+}
+
+// Each is: first instruction, end, and the first instructions of its successors. A subroutine's appear once.
+static void add_blocks(struct text *text, const struct survey *survey) {
+    json_value(text, "blocks", "[");
+    for (uint32_t index = 0; index < survey->cfg->blocks.count; index++) {
+        const struct block *block = &survey->cfg->blocks.items[index];
+        if (block->first == block->end || survey->places.items[block->first].block != index) continue;
+        json_value(text, NULL, "[%u,%u,[", block->first, block->end);
+        for (uint32_t i = 0; i < block->successor_count; i++) {
+            const struct block *next = &survey->cfg->blocks.items[successors_of(survey->cfg, block)[i]];
+            if (next->first < next->end) json_value(text, NULL, "%u", next->first);
+        }
+        text_add(text, "]]");
+    }
+    text_add_char(text, ']');
+}
+
+static void write_detail(struct text *text, const struct review_subject *subject) {
+    text_add_char(text, '{');
+    write_estimate_json(text, subject->origin, subject->kernel, subject->estimate);
+    add_listing(text, subject);
+    add_arcs(text, subject);
+    add_blocks(text, subject->survey);
+    json_value(text, "findings", "[");
+    FOR_EACH (const struct finding, finding, subject->findings->list) {
+        json_value(text, NULL, "{\"at\": %u, \"related\": %d, \"cycles\": %u, \"weight\": %.0f", finding->instruction, (int32_t)finding->related, finding->cycles, weight_of(finding));
+        json_string(text, "rule", finding->rule->name);
+        json_string(text, "severity", severity_name(finding->severity));
+        json_string(text, "message", text_string(&finding->message));
+        json_string(text, "fix", text_string(&finding->fix));
+        text_add_char(text, '}');
+    }
+    text_add(text, "]}");
+}
+
+// Without a < nothing in the data can end its element.
+static void add_data(struct text *text, const char *id, size_t number, const char *json) {
+    text_format(text, "<script type=\"application/json\" id=\"%s-%zu\">", id, number);
+    for (size_t plain = 0; *json; json += plain + (json[plain] == '<')) {
+        plain = strcspn(json, "<");
+        text_add_bytes(text, json, plain);
+        if (json[plain] == '<') text_add(text, "\\u003c");
+    }
+    text_add(text, "</script>\n");
+}
+
+static void add_all_data(struct text *text, const struct review *review) {
+    struct text overview = {0};
+    text_add_char(&overview, '{');
+    json_string(&overview, "problems", text_string(&review->problems));
+    json_value(&overview, "kernels", "[");
+    for (size_t i = 0; i < review->entries.count; i++) {
+        const struct review_entry *entry = &review->entries.items[i];
+        json_value(&overview, NULL, "{%s, \"detailed\": %s}", entry->row.chars, entry->detail.length ? "true" : "false");
+        if (entry->detail.length) add_data(text, "kernel", i, entry->detail.chars);
+    }
+    text_add(&overview, "]}");
+    add_data(text, "overview", 0, overview.chars);
+    text_free(&overview);
+}
+
+static void write_whole(struct text *text, const struct review *review) {
+    for (const char *line = report_html; *line; line += strcspn(line, "\n") + 1) {
+        if (starts_with(line, "<!-- styles -->"))
+            text_format(text, "<style>\n%s</style>\n", report_css);
+        else if (starts_with(line, "<!-- data -->"))
+            add_all_data(text, review);
+        else if (starts_with(line, "<!-- scripts -->"))
+            text_format(text, "<script>\n%s%s%s</script>\n", listing_js, charts_js, report_js);
+        else
+            text_add_bytes(text, line, strcspn(line, "\n") + 1);
+    }
+}
+
+const struct review_format html_review = {write_row, write_detail, write_whole};

@@ -1,0 +1,65 @@
+#include "output/review.h"
+#include "output/terminal.h"
+#include "sass/print.h"
+
+enum { BAR_WIDTH = 8 };
+
+static void write_row(struct text *text, const struct review_subject *subject) {
+    size_t counts[SEVERITY_COUNT] = {0};
+    FOR_EACH (const struct finding, finding, subject->findings->list) counts[finding->severity]++;
+    for (unsigned i = 0; i < SEVERITY_COUNT; i++) add_grouped(text, counts[i], 9);
+    if (subject->estimate)
+        add_grouped(text, subject->estimate->cycles, 13);
+    else
+        text_format(text, "%13s", "unchecked");
+    text_add(text, "  ");
+    add_kernel_title(text, subject->origin, subject->kernel);
+    text_add_char(text, '\n');
+}
+
+static void add_listing(struct text *text, const struct review_subject *subject) {
+    const struct kernel *kernel = subject->kernel;
+    const struct finding *finding = subject->findings->list.items;
+    const struct finding *end = finding + subject->findings->list.count;
+    uint64_t most = 1;
+    for (size_t i = 0; i < kernel->instructions.count; i++) most = MAX(most, cycles_waited_at(subject->estimate, i));
+    text_add(text, "  Listing, with the cycles spent waiting before each instruction\n");
+    for (uint32_t i = 0; i < kernel->instructions.count; i++) {
+        const uint64_t waited = cycles_waited_at(subject->estimate, i);
+        if (subject->survey->places.items[i].block == NO_BLOCK && (finding == end || finding->instruction != i)) continue;
+        if (waited) add_grouped(text, waited, 11);
+        text_format(text, "%*s %-*.*s ", waited ? 0 : 11, "", BAR_WIDTH, (int)((waited * BAR_WIDTH + most / 2) / most), "########");
+        add_place(text, kernel, i);
+        text_add(text, "  ");
+        print_control(text, kernel->instructions.items[i].control);
+        text_add_char(text, ' ');
+        print_instruction(text, kernel, i, NULL);
+        for (; finding < end && finding->instruction == i; finding++) text_format(text, "  <- %s", finding->rule->name);
+        text_add_char(text, '\n');
+    }
+    text_add_char(text, '\n');
+}
+
+static void write_detail(struct text *text, const struct review_subject *subject) {
+    struct report report = {0};
+    write_estimate_text(&report, subject->origin, subject->kernel, subject->estimate);
+    FOR_EACH (const struct finding, finding, subject->findings->list) text_report.finding(&report, subject->origin, subject->kernel, finding);
+    FOR_EACH (const struct advice, advice, report.advice) text_add(&report.body, advice->text.chars);
+    add_listing(&report.body, subject);
+    text_add(text, report.body.chars);
+    report_free(&report);
+}
+
+static void write_whole(struct text *text, const struct review *review) {
+    size_t detailed = 0;
+    text_add(text, "   errors warnings    notes       cycles  kernel\n");
+    FOR_EACH (const struct review_entry, entry, review->entries) text_add(text, entry->row.chars);
+    text_format(text, "%s\n", text_string(&review->problems));
+    FOR_EACH (const struct review_entry, entry, review->entries) {
+        text_add(text, text_string(&entry->detail));
+        detailed += entry->detail.length > 0;
+    }
+    if (detailed < review->entries.count) text_format(text, "%zu of %zu kernels are shown in full; --kernel picks others.\n", detailed, review->entries.count);
+}
+
+const struct review_format text_review = {write_row, write_detail, write_whole};
