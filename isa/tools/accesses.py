@@ -19,6 +19,7 @@ TAKES_ADDRESS = {"BRX", "BRXU", "JMX", "JMXU", "CALL", "RET"}
 # Where a descriptor that is not printed can sit, with a register number that no printed operand has.
 HIDDEN_FIELDS = {32: 52, 64: 56}
 MOST_POINTS = 5
+FEW_POINTS = 64
 TYPE_BITS = (72, 75, 76, 77, 84, 85, 86)
 Access = tuple[str, int]  # The mode: "" read, "=" written, "+" both; and the number of registers.
 
@@ -172,12 +173,11 @@ def vary(form: Form, operands: list[Value], base: int, oracle: Oracle) -> Task[l
 
 
 def outcomes_of(results: dict[int, list[Access]], operand: int) -> list[tuple[int, list[Access]]]:
-    """The first and the last word with each: a 1D array and a 2D surface both take two registers, and .UAI changes one."""
-    chosen = []
-    for ordered in (list(results.items()), list(reversed(results.items()))):
-        distinct = list({accesses[operand]: (word, accesses) for word, accesses in ordered}.values())
-        chosen += distinct[:: 1 + len(distinct) // MOST_POINTS]
-    return chosen
+    """One word with each outcome, or all if they are few: .GATHER4 matters only beside .2D, and .TF32 beside .16816."""
+    if len(results) <= FEW_POINTS:
+        return list(results.items())
+    distinct = list({accesses[operand]: (word, accesses) for word, accesses in results.items()}.values())
+    return distinct[:: 1 + len(distinct) // MOST_POINTS]
 
 
 def combinations(base: int, dimensions: list[Dimension]) -> list[int]:

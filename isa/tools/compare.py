@@ -116,6 +116,13 @@ def marks_in(notes: str) -> Marks:
 
 
 def oracle_mistake(text: str, mine: Marks, theirs: Marks) -> str | None:
+    only_ours = (mine.reads - theirs.reads) | (mine.writes - theirs.writes)
+    if theirs.reads <= mine.reads and theirs.writes <= mine.writes:
+        unshown = {(file, number) for file, number in only_ours if file == "UR" and not 4 <= number < 63}
+        if unshown == only_ours:
+            return "it has no column for a uniform register below 4 or above 62"
+        if re.search(r"\bU?PR\b", text) and all(file in ("P", "UP") for file, _ in only_ours - unshown):
+            return "it does not mark the predicates that PR stands for"
     opcode = opcode_in(text).split(".")[0]
     if text.startswith(("@!PT ", "@!UPT ")):
         return "it marks the operands of an instruction that never runs"
@@ -149,15 +156,26 @@ def compare_registers(path: Path, tools: Tools, tally: Tally) -> None:
             tally.differ(opcode_in(text), f"{path.name} {address:04x}: `{text}` {sides}")
 
 
+def addresses_in(label: str) -> list[int]:
+    return [int(at, 16) for at in re.findall(r"(?:^|\\l|>)([0-9a-f]{4,}):\\ ", label)]
+
+
 def oracle_edges(graph: str) -> Iterator[tuple[str, dict[int, set[int]]]]:
     """For each function of `nvdisasm -bbcfg -poff`: its name, and where the end of each block leads."""
     for cluster in graph.split('subgraph "cluster_')[1:]:
         blocks = re.findall(r'^"([^"]+)"\n\[label="(.*)"\]', cluster, re.MULTILINE)
-        spans = {node: [int(at, 16) for at in re.findall(r"\b([0-9a-f]{4,}):\\ ", label)] for node, label in blocks}
+        spans = {node: addresses_in(label) for node, label in blocks}
         edges: dict[int, set[int]] = {span[-1]: set() for span in spans.values() if span}
-        for source, target in re.findall(r'^"([^"]+)":\w+:\w+ -> "([^"]+)"', cluster, re.MULTILINE):
+        # A node goes on past a conditional branch, which has a port of its own on the east side.
+        ports = {}
+        for node, label in blocks:
+            for port, part in re.findall(r"[{|]<(\w+)>(.*?)(?=\|<\w+>|$)", label):
+                for last in addresses_in(part)[-1:]:
+                    ports[node, port] = last
+                    edges.setdefault(last, {last + 16})
+        for source, port, side, target in re.findall(r'^"([^"]+)":(\w+):(\w+) -> "([^"]+)"', cluster, re.MULTILINE):
             if spans.get(source) and spans.get(target):
-                edges[spans[source][-1]].add(spans[target][0])
+                edges[spans[source][-1] if side == "s" else ports[source, port]].add(spans[target][0])
         yield cluster.partition('"')[0], edges
 
 

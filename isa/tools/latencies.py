@@ -24,6 +24,7 @@ AMPLE_CASES = 200
 LATEST_READ = 3
 LATEST_TENSOR_READ = 15
 EARLIEST_WRITE = 2
+EARLIEST_COUNTED_WRITE = 10
 # Ordering a write after a write or a read rarely binds, so a chance edge is more likely there.
 LEAST_ORDERING_CASES = 40
 EDGE_WIDTH = 3
@@ -120,9 +121,11 @@ def longest_plausible(dependence: str, pair: Pair, rows: Rows) -> int:
     first, second = rows.get(pair[0], {}), rows.get(pair[1], {})
     if dependence == "war":
         latest = LATEST_TENSOR_READ if "mma" in pair[0] else LATEST_READ
-        return latest + EARLIEST_WRITE - median_low(second.values()) if second else latest
+        return latest + EARLIEST_WRITE - median_low(second.values()) if second else 1
     if pair[0] == pair[1]:
         return 1
+    if not second:
+        return max(first.values(), default=0) - EARLIEST_COUNTED_WRITE
     leads = [first[port] - second[port] for port in first.keys() & second.keys()]
     return max(leads or first.values(), default=0) + 1
 

@@ -13,8 +13,9 @@
 
 #include "analysis/feasibility.h"
 #include "analysis/waits.h"
+#include "sass/register_set.h"
 
-enum { SET_WORDS = (REGISTER_COUNT + 63) / 64, SEARCH_STEPS = 20000000 };
+enum { SEARCH_STEPS = 20000000 };
 enum { IS_WRITE = 1, IS_ASYNC = 2, IS_TENSOR_LOAD = 4 };
 
 #define LANE_ONES UINT64_C(0x0101010101010101)
@@ -50,7 +51,7 @@ struct counter_analysis {
     uint64_t ceilings;
     size_t search_steps;
     // Summaries of the list. They may hold more than it does.
-    uint64_t registers[2][SET_WORDS];
+    struct register_set registers[2];
     uint64_t any_behind;
     uint32_t guards;
     bool any_unseen;
@@ -83,24 +84,8 @@ static uint64_t thresholds_of(struct wait wait) {
     return thresholds;
 }
 
-static uint64_t range_mask(unsigned first, unsigned count, unsigned word) {
-    unsigned low = MAX(first, word * 64);
-    unsigned high = MIN(first + count, word * 64 + 64);
-    return UINT64_MAX >> (64 - (high - low)) << low % 64;
-}
-
-static inline bool set_overlaps(const uint64_t *set, struct access access) {
-    if (access.first % 64 + access.count < 64)
-        return set[access.first / 64] >> access.first % 64 & ((UINT64_C(1) << access.count) - 1);
-    for (unsigned word = access.first / 64; word * 64 < access.first + access.count; word++)
-        if (set[word] & range_mask(access.first, access.count, word)) return true;
-    return false;
-}
-
 static inline void summarise(struct counter_analysis *analysis, const struct pending *pending) {
-    uint64_t *set = analysis->registers[pending->flags & IS_WRITE];
-    for (unsigned word = pending->first / 64; word * 64 < pending->first + pending->count; word++)
-        set[word] |= range_mask(pending->first, pending->count, word);
+    set_add(&analysis->registers[pending->flags & IS_WRITE], (struct access){pending->first, pending->count, 0});
     analysis->any_behind |= pending->behind;
     analysis->guards |= 1U << pending->guard % GUARD_NEGATED;
     analysis->any_unseen |= pending->unseen != 0;
@@ -148,7 +133,11 @@ static void show_outstanding(struct counter_analysis *analysis, uint32_t index) 
     analysis->shown.count = 0;
     FOR_EACH (const struct pending, pending, analysis->list)
         if (at_least(pending->behind, thresholds))
-            PUSH(analysis->shown, (struct outstanding){pending->fact.instruction, {pending->first, pending->count, 0}, pending->queue, pending->flags & IS_WRITE, counters_in(pending->behind)});
+            PUSH(analysis->shown, (struct outstanding){pending->fact.instruction,
+                                                       {pending->first, pending->count, 0},
+                                                       pending->queue,
+                                                       pending->flags & IS_WRITE,
+                                                       counters_in(pending->behind)});
     analysis->observer->before_wait(analysis->observer->context, index, analysis->shown.items, analysis->shown.count);
 }
 
@@ -312,7 +301,7 @@ static void issue_counted(struct counter_analysis *analysis, uint32_t index) {
         if (is_write && behaviour->traits & TRAIT_TENSOR_LOAD) added.flags |= IS_TENSOR_LOAD;
         const bool early = access.first >= FIRST_P && behaviour->traits & TRAIT_EARLY_PREDICATE;
         increment(analysis, &added, is_write && !early ? on_write : on_read, index);
-        if (set_overlaps(analysis->registers[is_write], access)) drop_subsumed(analysis, &added);
+        if (set_overlaps(&analysis->registers[is_write], access)) drop_subsumed(analysis, &added);
         add_pending(analysis, &added);
     }
 }
@@ -339,10 +328,10 @@ static void run_instruction(struct counter_analysis *analysis, uint32_t index) {
     // A DEPBAR looks at the counters after it has issued, and by then it sees every increment.
     if (traits & (TRAIT_DEPBAR | TRAIT_ASYNC_WAIT)) apply_wait(analysis, thresholds_of(wait_of(instruction)), index);
     for (unsigned i = 0; i < instruction->read_count; i++)
-        if (set_overlaps(analysis->registers[IS_WRITE], accesses[i])) check_access(analysis, index, i);
+        if (set_overlaps(&analysis->registers[IS_WRITE], accesses[i])) check_access(analysis, index, i);
     for (unsigned i = instruction->read_count; i < instruction->access_count; i++)
-        if (set_overlaps(analysis->registers[IS_WRITE], accesses[i]) ||
-            set_overlaps(analysis->registers[0], accesses[i]))
+        if (set_overlaps(&analysis->registers[IS_WRITE], accesses[i]) ||
+            set_overlaps(&analysis->registers[0], accesses[i]))
             check_access(analysis, index, i);
     if (traits & TRAIT_RELEASES) check_release(analysis, index);
     if (is_counted(instruction)) issue_counted(analysis, index);

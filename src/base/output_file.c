@@ -34,7 +34,8 @@ static bool replace(const char *path, struct bytes bytes, mode_t mode) {
     const char *slash = strrchr(path, '/');
     text_format(&draft, "%.*s.warplint-XXXXXX", slash ? (int)(slash + 1 - path) : 0, path);
     const int descriptor = mkostemp(draft.chars, O_CLOEXEC);
-    bool written = descriptor >= 0 && write_all(descriptor, bytes) && fchmod(descriptor, mode) == 0 && fsync(descriptor) == 0;
+    bool written =
+        descriptor >= 0 && write_all(descriptor, bytes) && fchmod(descriptor, mode) == 0 && fsync(descriptor) == 0;
     int problem = errno;
     if (descriptor >= 0 && (close(descriptor) != 0 || (written && rename(draft.chars, path) != 0))) {
         problem = errno;
@@ -76,5 +77,6 @@ bool write_atomically(const char *path, struct bytes bytes, struct text *error) 
 bool is_same_file(const char *path, const char *other) {
     struct stat first, second;
     if (strcmp(path, "-") == 0 || stat(path, &first) != 0 || !S_ISREG(first.st_mode)) return false;
-    return (strcmp(other, "-") == 0 ? fstat(STDIN_FILENO, &second) : stat(other, &second)) == 0 && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+    return (strcmp(other, "-") == 0 ? fstat(STDIN_FILENO, &second) : stat(other, &second)) == 0 &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }

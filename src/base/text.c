@@ -134,7 +134,8 @@ bool parse_number(const char *string, uint64_t *number) {
 }
 
 uint64_t hash_bytes(uint64_t hash, const char *bytes, size_t length) {
-    for (size_t i = 0; i <= length; i++) hash = (hash ^ (i < length ? (uint8_t)bytes[i] : length)) * UINT64_C(0x100000001b3);
+    for (size_t i = 0; i <= length; i++)
+        hash = (hash ^ (i < length ? (uint8_t)bytes[i] : length)) * UINT64_C(0x100000001b3);
     return hash;
 }
 

@@ -48,8 +48,10 @@ static char *instruction_text(const struct kernel *kernel, uint32_t index) {
 static struct baseline_entry entry_for(const struct kernel *kernel, const struct finding *finding) {
     struct text arch = {0};
     add_target(&arch, (struct target){kernel->target.sm, '\0'});
-    return (struct baseline_entry){{printable_copy(demangled_name(kernel)), arch.chars, printable_copy(finding->rule->name),
-                                    instruction_text(kernel, finding->instruction), instruction_text(kernel, finding->related)}, 1};
+    return (struct baseline_entry){
+        {printable_copy(demangled_name(kernel)), arch.chars, printable_copy(finding->rule->name),
+         instruction_text(kernel, finding->instruction), instruction_text(kernel, finding->related)},
+        1};
 }
 
 static uint64_t hash_mnemonic(uint64_t hash, const char *text) {
@@ -60,8 +62,10 @@ static uint64_t hash_mnemonic(uint64_t hash, const char *text) {
 static uint64_t key_of(const struct baseline_entry *entry, enum likeness likeness) {
     char *const *fields = entry->fields;
     uint64_t key = hash_string(HASH_START, fields[BASELINE_RULE]);
-    if (likeness == SAME_TEXT) return hash_string(hash_string(key, fields[BASELINE_INSTRUCTION]), fields[BASELINE_RELATED]);
-    if (likeness == SAME_MNEMONICS || !*fields[BASELINE_RELATED]) key = hash_mnemonic(key, fields[BASELINE_INSTRUCTION]);
+    if (likeness == SAME_TEXT)
+        return hash_string(hash_string(key, fields[BASELINE_INSTRUCTION]), fields[BASELINE_RELATED]);
+    if (likeness == SAME_MNEMONICS || !*fields[BASELINE_RELATED])
+        key = hash_mnemonic(key, fields[BASELINE_INSTRUCTION]);
     return hash_mnemonic(key, fields[BASELINE_RELATED]);
 }
 
@@ -128,7 +132,9 @@ size_t baseline_filter(const struct baseline *baseline, const struct kernel *ker
         else
             end = middle;
     }
-    for (; first < baseline->entries.count && compare_fields(&baseline->entries.items[first], found.entries.items, BASELINE_RULE) == 0; first++)
+    for (; first < baseline->entries.count &&
+           compare_fields(&baseline->entries.items[first], found.entries.items, BASELINE_RULE) == 0;
+         first++)
         PUSH(known.entries, baseline->entries.items[first]);
     for (unsigned likeness = 0; likeness < LIKENESS_COUNT; likeness++) pair_off(&found, &known, likeness);
     const struct baseline_entry *next = found.entries.items;
@@ -200,14 +206,18 @@ static bool read_entry(const json_t *object, struct baseline *baseline) {
 bool baseline_read(struct bytes bytes, struct baseline *baseline, struct text *error) {
     json_error_t problem;
     const size_t mark = bytes.size >= 3 && memcmp(bytes.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    json_t *root = json_loadb(bytes.size ? (const char *)bytes.data + mark : "", bytes.size - mark, JSON_REJECT_DUPLICATES, &problem);
+    json_t *root = json_loadb(bytes.size ? (const char *)bytes.data + mark : "", bytes.size - mark,
+                              JSON_REJECT_DUPLICATES, &problem);
     const json_t *entries = json_object_get(root, "entries");
     const json_int_t version = json_integer_value(json_object_get(root, "version"));
     bool read = root || fail(error, "line %d, column %d: %s", problem.line, problem.column, problem.text);
-    if (read && version > VERSION) read = fail(error, "it is a baseline of version %lld, and this warplint reads version %d", version, VERSION);
-    if (read && (version != VERSION || !json_is_array(entries))) read = fail(error, "it is not a baseline; --write-baseline makes one");
+    if (read && version > VERSION)
+        read = fail(error, "it is a baseline of version %lld, and this warplint reads version %d", version, VERSION);
+    if (read && (version != VERSION || !json_is_array(entries)))
+        read = fail(error, "it is not a baseline; --write-baseline makes one");
     for (size_t i = 0; read && i < json_array_size(entries); i++)
-        read = read_entry(json_array_get(entries, i), baseline) || fail(error, "entry %zu lacks a field, or has one of the wrong type", i + 1);
+        read = read_entry(json_array_get(entries, i), baseline) ||
+               fail(error, "entry %zu lacks a field, or has one of the wrong type", i + 1);
     json_decref(root);
     SORT(baseline->entries, compare_entries);
     return read;
@@ -225,7 +235,8 @@ void set_fingerprints(const struct kernel *kernel, struct findings *findings) {
     for (size_t i = 0, occurrence = 0; i < found.entries.count; i++) {
         char *const *fields = found.entries.items[keys[i].index].fields;
         occurrence = i > 0 && keys[i - 1].key == keys[i].key ? occurrence + 1 : 0;
-        findings->list.items[keys[i].index].fingerprint = hash_string(hash_string(keys[i].key + occurrence, fields[BASELINE_KERNEL]), fields[BASELINE_ARCH]);
+        findings->list.items[keys[i].index].fingerprint =
+            hash_string(hash_string(keys[i].key + occurrence, fields[BASELINE_KERNEL]), fields[BASELINE_ARCH]);
     }
     free(keys);
     baseline_free(&found);

@@ -1,8 +1,8 @@
 // Findings that a team has accepted. warplint-formats(5) has the file's form.
 //
 // An entry holds no address, line or file name. It matches a finding of its rule, kernel and architecture: first one
-// with the same two instructions, then one with the same mnemonics, then one with the same producer. Each entry accounts
-// for one finding, so a second one like it is new.
+// with the same two instructions, then one with the same mnemonics, then one with the same producer. Each entry
+// accounts for one finding, so a second one like it is new.
 #pragma once
 
 #include "base/file.h"

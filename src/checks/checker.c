@@ -22,12 +22,16 @@ static void give_advice(struct checker *checker, uint64_t rules) {
     struct findings *findings = &checker->findings;
     const size_t first = findings->list.count;
     if (rules & (rule_shared_bank_conflict.bit | rule_uncoalesced_access.bit)) check_memory_accesses(survey, findings);
-    if (rules & (rule_wasted_reuse.bit | rule_missed_reuse.bit | rule_bank_conflict.bit | rule_shared_counter.bit | rule_excess_stall.bit)) survey_timing(survey);
-    if (rules & (rule_wasted_reuse.bit | rule_missed_reuse.bit | rule_bank_conflict.bit)) check_register_reads(survey, rules, findings);
+    if (rules & (rule_wasted_reuse.bit | rule_missed_reuse.bit | rule_bank_conflict.bit | rule_shared_counter.bit |
+                 rule_excess_stall.bit))
+        survey_timing(survey);
+    if (rules & (rule_wasted_reuse.bit | rule_missed_reuse.bit | rule_bank_conflict.bit))
+        check_register_reads(survey, rules, findings);
     if (rules & rule_shared_counter.bit) check_shared_counters(survey, checker->counters, findings);
     if (rules & rule_excess_stall.bit) check_excess_stalls(survey, findings);
     if (rules & rule_needless_wait.bit) check_needless_waits(survey, findings);
-    for (size_t i = first; i < findings->list.count; i++) findings->list.items[i].loop_depth = depth_at(survey, findings->list.items[i].instruction);
+    for (size_t i = first; i < findings->list.count; i++)
+        findings->list.items[i].loop_depth = depth_at(survey, findings->list.items[i].instruction);
 }
 
 static void check_flow(struct checker *checker, struct kernel *kernel, uint64_t rules) {
@@ -38,7 +42,8 @@ static void check_flow(struct checker *checker, struct kernel *kernel, uint64_t 
     if (checker->hazards.list.count > 0) finished = find_hazards(checker, kernel, true);
     if (!finished) kernel_give_up(kernel, "its control flow is too tangled to analyse within the limits");
     const bool advises = finished && rules & rules_named("perf");
-    if (advises || checker->hazards.list.count > 0) survey_flow(&checker->survey, kernel, &checker->cfg, checker->settings);
+    if (advises || checker->hazards.list.count > 0)
+        survey_flow(&checker->survey, kernel, &checker->cfg, checker->settings);
     if (checker->hazards.list.count > 0) report_hazards(&checker->survey, &checker->hazards, &checker->findings);
     check_counter_overflow(kernel, &checker->cfg, &checker->findings);
     if (advises) give_advice(checker, rules);
@@ -52,7 +57,8 @@ static void run_rules(struct checker *checker, struct kernel *kernel, uint64_t r
 }
 
 static void swap_readings(struct kernel *kernel) {
-    for (size_t i = 0; i < kernel->instructions.count; i++) SWAP(kernel->instructions.items[i].control, kernel->other_controls.items[i]);
+    for (size_t i = 0; i < kernel->instructions.count; i++)
+        SWAP(kernel->instructions.items[i].control, kernel->other_controls.items[i]);
 }
 
 // Mixing up two dialects that look alike is an easy mistake, and the findings alone would not point to it.

@@ -10,7 +10,14 @@
 #include "input/text/pattern.h"
 
 enum { VERSION = 1, LONGEST_NAME = 40 };
-enum section { IN_IGNORE = CLAUSE_IGNORE, IN_RULE = CLAUSE_RULE, IN_BUDGET = CLAUSE_BUDGET, IN_CHECK, IN_SEVERITY, SECTION_COUNT };
+enum section {
+    IN_IGNORE = CLAUSE_IGNORE,
+    IN_RULE = CLAUSE_RULE,
+    IN_BUDGET = CLAUSE_BUDGET,
+    IN_CHECK,
+    IN_SEVERITY,
+    SECTION_COUNT
+};
 
 static const struct {
     const char *name;
@@ -44,7 +51,8 @@ static bool finish_clause(struct reader *reader) {
     const struct clause *clause = reader->clause;
     static const char *const lacks[] = {"'rules'", "'forbid' or 'require'", "'cycles' or 'loop-cycles'"};
     reader->clause = NULL;
-    if (!clause || !reader->reads_keys || clause->ignored || clause->pattern || clause->cycles || clause->loop_cycles) return true;
+    if (!clause || !reader->reads_keys || clause->ignored || clause->pattern || clause->cycles || clause->loop_cycles)
+        return true;
     reader->line = reader->section_line;
     return fail(&reader->problem, "this section needs %s", lacks[clause->kind]);
 }
@@ -58,13 +66,19 @@ static bool add_clause(struct reader *reader, const char *name) {
     const bool is_rule = reader->section == IN_RULE;
     const bool taken = is_rule && policy_rules(policy, name, &ignored);
     text_free(&ignored);
-    if (is_rule && (!*name || name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-_")])) return fail(&reader->problem, "a rule needs a name of small letters, digits and hyphens, as in [rule no-spills]");
+    if (is_rule && (!*name || name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-_")]))
+        return fail(&reader->problem,
+                    "a rule needs a name of small letters, digits and hyphens, as in [rule no-spills]");
     if (taken) return fail(&reader->problem, "there is already a rule or group '%s'", name);
-    if (is_rule && last_bit >> (MOST_RULES - 1)) return fail(&reader->problem, "there can be only %d rules, warplint's own included", MOST_RULES);
+    if (is_rule && last_bit >> (MOST_RULES - 1))
+        return fail(&reader->problem, "there can be only %d rules, warplint's own included", MOST_RULES);
     struct clause *clause = allocate_zeroed(1, sizeof *clause);
     if (!*name) name = sections[reader->section].name;
-    *clause = (struct clause){.kind = (enum clause_kind)reader->section, .name = copy_text(name, strlen(name)), .loop = -1, .warps = 1};
-    clause->rule = (struct rule){clause->name, rule_cycle_budget.group, SEVERITY_ERROR, "A rule of this project's .warplint file.", "", "", "", is_rule ? last_bit << 1 : 0};
+    *clause = (struct clause){
+        .kind = (enum clause_kind)reader->section, .name = copy_text(name, strlen(name)), .loop = -1, .warps = 1};
+    clause->rule = (struct rule){
+        clause->name, rule_cycle_budget.group,    SEVERITY_ERROR, "A rule of this project's .warplint file.", "", "",
+        "",           is_rule ? last_bit << 1 : 0};
     PUSH(policy->clauses, clause);
     return true;
 }
@@ -73,9 +87,13 @@ static bool start_section(struct reader *reader, const char *heading) {
     char kind[LONGEST_NAME + 1] = "", name[LONGEST_NAME + 1] = "", close = '\0';
     struct suggestion nearest = {0};
     if (!finish_clause(reader)) return false;
-    if (sscanf(heading, "[ %40[^] \t] %c", kind, &close) != 2 || (close != ']' && (sscanf(heading, "[ %*s %40[^] \t] %c", name, &close) != 2 || close != ']')))
-        return fail(&reader->problem, "expected a section such as [check] or [rule NAME], with a name of at most %d characters", LONGEST_NAME);
-    for (reader->section = 0; reader->section < SECTION_COUNT && strcmp(sections[reader->section].name, kind) != 0; reader->section++)
+    if (sscanf(heading, "[ %40[^] \t] %c", kind, &close) != 2 ||
+        (close != ']' && (sscanf(heading, "[ %*s %40[^] \t] %c", name, &close) != 2 || close != ']')))
+        return fail(&reader->problem,
+                    "expected a section such as [check] or [rule NAME], with a name of at most %d characters",
+                    LONGEST_NAME);
+    for (reader->section = 0; reader->section < SECTION_COUNT && strcmp(sections[reader->section].name, kind) != 0;
+         reader->section++)
         suggest(&nearest, kind, sections[reader->section].name);
     if (reader->section == SECTION_COUNT) return refuse_word(reader, "section", kind, nearest);
     reader->section_line = reader->line;
@@ -96,26 +114,30 @@ static char *next_line(char *buffer, int size, void *context) {
     if (reader->problem.length > 0) return NULL;
     snprintf(buffer, (size_t)size, "%.*s\n", (int)line.length, line.start);
     if (buffer[0] == '[') return start_section(reader, buffer) ? buffer : NULL;
-    if (line.length > 0 && !strpbrk(buffer, "=:")) fail(&reader->problem, "expected KEY = VALUE, a [section] or a # comment");
+    if (line.length > 0 && !strpbrk(buffer, "=:"))
+        fail(&reader->problem, "expected KEY = VALUE, a [section] or a # comment");
     return reader->problem.length > 0 ? NULL : buffer;
 }
 
 static bool read_rules(struct reader *reader, const char *list, uint64_t *set) {
     char *copy = copy_text(list, strlen(list));
     char *rest = NULL;
-    for (const char *name = strtok_r(copy, ", \t", &rest); name && reader->problem.length == 0; name = strtok_r(NULL, ", \t", &rest))
+    for (const char *name = strtok_r(copy, ", \t", &rest); name && reader->problem.length == 0;
+         name = strtok_r(NULL, ", \t", &rest))
         *set |= policy_rules(reader->policy, name, &reader->problem);
     free(copy);
     return reader->problem.length == 0;
 }
 
 static bool read_severity(struct reader *reader, const char *value, enum severity *severity) {
-    return parse_severity(value, severity) || fail(&reader->problem, "unknown severity '%s'; choose error, warning or note", value);
+    return parse_severity(value, severity) ||
+           fail(&reader->problem, "unknown severity '%s'; choose error, warning or note", value);
 }
 
 static bool read_number(struct reader *reader, const char *value, uint64_t lowest, uint64_t highest, uint64_t *number) {
     return (parse_number(value, number) && *number >= lowest && *number <= highest) ||
-           fail(&reader->problem, "expected a whole number from %ju to %ju, not '%s'", (uintmax_t)lowest, (uintmax_t)highest, value);
+           fail(&reader->problem, "expected a whole number from %ju to %ju, not '%s'", (uintmax_t)lowest,
+                (uintmax_t)highest, value);
 }
 
 static bool read_pattern(struct reader *reader, const char *value, pcre2_code **pattern) {
@@ -131,8 +153,12 @@ static bool set_severity(struct reader *reader, const char *name, const char *va
     if (strcmp(value, "off") == 0) return read_rules(reader, name, &policy->ignored);
     if (!read_rules(reader, name, &set) || !read_severity(reader, value, &severity)) return false;
     const uint64_t estimated = rule_shared_bank_conflict.bit | rule_uncoalesced_access.bit;
-    if (severity == SEVERITY_ERROR && set & estimated) return fail(&reader->problem, "the rules about memory accesses rest on assumptions, and are never errors; use warning, and fail-on");
-    for (unsigned i = 0; i < SEVERITY_COUNT; i++) policy->with_severity[i] = i == severity ? policy->with_severity[i] | set : policy->with_severity[i] & ~set;
+    if (severity == SEVERITY_ERROR && set & estimated)
+        return fail(
+            &reader->problem,
+            "the rules about memory accesses rest on assumptions, and are never errors; use warning, and fail-on");
+    for (unsigned i = 0; i < SEVERITY_COUNT; i++)
+        policy->with_severity[i] = i == severity ? policy->with_severity[i] | set : policy->with_severity[i] & ~set;
     return true;
 }
 
@@ -142,7 +168,8 @@ static bool read_general_key(struct reader *reader, const char *key, const char 
     if (strcmp(key, "select") == 0) return read_rules(reader, value, &policy->selected);
     if (strcmp(key, "ignore") == 0) return read_rules(reader, value, &policy->ignored);
     if (strcmp(key, "fail-on") == 0) return policy->has_fail_on = read_severity(reader, value, &policy->fail_on);
-    return (parse_number(value, &version) && version == VERSION) || fail(&reader->problem, "this warplint reads version %d, not '%s'", VERSION, value);
+    return (parse_number(value, &version) && version == VERSION) ||
+           fail(&reader->problem, "this warplint reads version %d, not '%s'", VERSION, value);
 }
 
 static bool read_clause_key(struct reader *reader, const char *key, const char *value) {
@@ -160,7 +187,8 @@ static bool read_clause_key(struct reader *reader, const char *key, const char *
         clause->warps = read_number(reader, value, 1, MOST_WARPS, &number) ? (unsigned)number : 1;
     } else if (strcmp(key, "within") == 0) {
         clause->in_loops = strcmp(value, "loop") == 0;
-        if (!clause->in_loops && strcmp(value, "kernel") != 0) fail(&reader->problem, "'within' is loop or kernel, not '%s'", value);
+        if (!clause->in_loops && strcmp(value, "kernel") != 0)
+            fail(&reader->problem, "'within' is loop or kernel, not '%s'", value);
     } else if (strcmp(key, "message") == 0) {
         free(clause->message);
         clause->rule.summary = clause->message = copy_text(value, strlen(value));
@@ -179,7 +207,8 @@ static int take_key(void *context, const char *section, const char *key, const c
     if (!value || !*value) return fail(&reader->problem, "'%s' has no value", key);
     if (reader->section == IN_SEVERITY) return set_severity(reader, key, value);
     for (const char *const *known = sections[reader->section].keys; *known; known++) {
-        if (strcmp(*known, key) == 0) return reader->clause ? read_clause_key(reader, key, value) : read_general_key(reader, key, value);
+        if (strcmp(*known, key) == 0)
+            return reader->clause ? read_clause_key(reader, key, value) : read_general_key(reader, key, value);
         suggest(&nearest, key, *known);
     }
     return refuse_word(reader, "key", key, nearest);
@@ -189,13 +218,15 @@ bool read_configuration(struct bytes bytes, struct policy *policy, struct text *
     struct text text = {0};
     bool read = decode_text(bytes, &text) || fail(error, "1: it is not text");
     for (int pass = 0; read && pass < 2; pass++) {
-        struct reader reader = {.policy = policy, .rest = {text.chars, text.length}, .reads_keys = pass == 1, .section = IN_CHECK};
+        struct reader reader = {
+            .policy = policy, .rest = {text.chars, text.length}, .reads_keys = pass == 1, .section = IN_CHECK};
         const int bad_line = ini_parse_stream(next_line, &reader, take_key, &reader);
         if (bad_line != 0 && reader.problem.length == 0) {
             reader.line = (unsigned)MAX(bad_line, 1);
             fail(&reader.problem, "expected KEY = VALUE");
         }
-        read = (reader.problem.length == 0 && finish_clause(&reader)) || fail(error, "%u: %s", reader.line, reader.problem.chars);
+        read = (reader.problem.length == 0 && finish_clause(&reader)) ||
+               fail(error, "%u: %s", reader.line, reader.problem.chars);
         text_free(&reader.problem);
     }
     text_free(&text);

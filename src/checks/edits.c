@@ -20,11 +20,13 @@ void raise_stall(struct finding *finding, const struct kernel *kernel, uint32_t 
     set_stall(edit_control(finding, kernel, index), stall);
     describe(&finding->fix, kernel, "raise the stall %A from %u to %u", index, control.stall, stall);
     if (stall > LONGEST_STALL_WITHOUT_YIELD && !control.yield)
-        text_add(&finding->fix, control.reuse ? " and set its yield flag in place of .reuse" : " and set its yield flag");
+        text_add(&finding->fix,
+                 control.reuse ? " and set its yield flag in place of .reuse" : " and set its yield flag");
 }
 
 // Returns the cycles that are still missing.
-static unsigned raise_span(struct finding *finding, const struct kernel *kernel, const struct hazard *hazard, size_t span, unsigned missing) {
+static unsigned raise_span(struct finding *finding, const struct kernel *kernel, const struct hazard *hazard,
+                           size_t span, unsigned missing) {
     const struct path *path = &finding->path;
     const uint32_t end = path->spans.items[span].last + (span + 1 < path->spans.count || hazard->leaves);
     for (uint32_t i = end; missing > 0 && i-- > path->spans.items[span].first;) {
@@ -47,10 +49,12 @@ static void add_cycles(struct finding *finding, const struct survey *survey, con
     FOR_EACH (const struct span, span, path->spans) shallowest = MIN(shallowest, depth_at(survey, span->first));
     for (int outside = 1; outside >= 0; outside--)
         for (size_t span = path->spans.count; span-- > 0;)
-            if ((depth_at(survey, path->spans.items[span].first) == shallowest) == outside) missing = raise_span(finding, kernel, hazard, span, missing);
+            if ((depth_at(survey, path->spans.items[span].first) == shallowest) == outside)
+                missing = raise_span(finding, kernel, hazard, span, missing);
     if (missing == 0) return;
     if (kernel->may_grow)
-        describe(&finding->fix, kernel, "%sput a NOP with %u more cycle%s of stall before the %O %A", finding->fix.length ? ", and " : "", missing, plural(missing), hazard->later, hazard->later);
+        describe(&finding->fix, kernel, "%sput a NOP with %u more cycle%s of stall before the %O %A",
+                 finding->fix.length ? ", and " : "", missing, plural(missing), hazard->later, hazard->later);
     if (takes_long_stall(kernel, hazard->earlier)) {
         struct control *control = edit_control(finding, kernel, hazard->earlier);
         set_stall(control, control->stall + missing);
@@ -59,7 +63,10 @@ static void add_cycles(struct finding *finding, const struct survey *survey, con
     finding->edits.list.count = 0;
     if (kernel->may_grow && !kernel->takes_long_stalls) return;
     text_truncate(&finding->fix, 0);
-    describe(&finding->fix, kernel, "the stalls between them cannot add up to that; give the %O %A a stall of 0 with the yield flag, which drains the pipes", hazard->earlier, hazard->earlier);
+    describe(&finding->fix, kernel,
+             "the stalls between them cannot add up to that; give the %O %A a stall of 0 with the yield flag, which "
+             "drains the pipes",
+             hazard->earlier, hazard->earlier);
     set_stall(edit_control(finding, kernel, hazard->earlier), 0);
 }
 
@@ -81,7 +88,8 @@ static unsigned quietest_counter(const struct kernel *kernel, uint32_t producer)
 static unsigned choose_counter(const struct survey *survey, const struct hazard *hazard, const struct path *path) {
     unsigned taken = survey->places.items[hazard->earlier].busy | survey->counted_down;
     FOR_EACH (const struct span, span, path->spans)
-        for (uint32_t i = span->first; i <= span->last; i++) taken |= counters_touched(&survey->kernel->instructions.items[i]);
+        for (uint32_t i = span->first; i <= span->last; i++)
+            taken |= counters_touched(&survey->kernel->instructions.items[i]);
     return taken == ALL_COUNTERS ? quietest_counter(survey->kernel, hazard->earlier) : (unsigned)__builtin_ctz(~taken);
 }
 

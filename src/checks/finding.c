@@ -7,8 +7,11 @@
 
 struct finding *add_finding(struct findings *findings, const struct rule *rule, uint32_t instruction) {
     size_t order = findings->list.count;
-    PUSH(findings->list,
-         (struct finding){.rule = rule, .severity = rule->severity, .instruction = instruction, .related = NO_INSTRUCTION, .order = order});
+    PUSH(findings->list, (struct finding){.rule = rule,
+                                          .severity = rule->severity,
+                                          .instruction = instruction,
+                                          .related = NO_INSTRUCTION,
+                                          .order = order});
     return &LAST(findings->list);
 }
 

@@ -66,11 +66,13 @@ enum match_outcome match_kernel_name(const pcre2_code *pattern, const char *name
 }
 
 static bool matches(enum match_outcome outcome, const struct clause *clause, struct kernel *kernel) {
-    if (outcome == MATCH_RUNAWAY) kernel_give_up(kernel, "a pattern of '%s' in the configuration backtracks too much; simplify it", clause->name);
+    if (outcome == MATCH_RUNAWAY)
+        kernel_give_up(kernel, "a pattern of '%s' in the configuration backtracks too much; simplify it", clause->name);
     return outcome == MATCH_YES;
 }
 
-static void report_rule(const struct clause *clause, const struct kernel *kernel, uint32_t index, struct findings *findings) {
+static void report_rule(const struct clause *clause, const struct kernel *kernel, uint32_t index,
+                        struct findings *findings) {
     struct finding *finding = add_finding(findings, &clause->rule, index);
     const char *where = clause->in_loops ? "in a loop" : "in this kernel";
     if (clause->message)
@@ -79,34 +81,45 @@ static void report_rule(const struct clause *clause, const struct kernel *kernel
         text_format(&finding->message, "no instruction %s matches '%s'", where, clause->pattern_text);
     else
         describe(&finding->message, kernel, "%O is not allowed %s", index, where);
-    text_format(&finding->fix, "change the code so that %s instruction %s matches '%s'", clause->is_required ? "some" : "no", where, clause->pattern_text);
+    text_format(&finding->fix, "change the code so that %s instruction %s matches '%s'",
+                clause->is_required ? "some" : "no", where, clause->pattern_text);
 }
 
 static void apply_rule(const struct clause *clause, struct checker *checker, struct kernel *kernel) {
     struct text line = {0};
     bool found = false;
     survey_flow(&checker->survey, kernel, &checker->cfg, checker->settings);
-    for (uint32_t i = 0; i < kernel->instructions.count && kernel->unchecked.length == 0 && !(found && clause->is_required); i++) {
-        if (checker->survey.places.items[i].block == NO_BLOCK || (clause->in_loops && depth_at(&checker->survey, i) == 0)) continue;
+    for (uint32_t i = 0;
+         i < kernel->instructions.count && kernel->unchecked.length == 0 && !(found && clause->is_required); i++) {
+        if (checker->survey.places.items[i].block == NO_BLOCK ||
+            (clause->in_loops && depth_at(&checker->survey, i) == 0))
+            continue;
         text_truncate(&line, 0);
         print_instruction(&line, kernel, i, NULL);
         // Without its guard, so that ^ is the start of the opcode.
-        found = matches(match_user_pattern(clause->pattern, line.chars + (line.chars[0] == '@' ? strcspn(line.chars, " ") + 1 : 0)), clause, kernel);
+        found = matches(
+            match_user_pattern(clause->pattern, line.chars + (line.chars[0] == '@' ? strcspn(line.chars, " ") + 1 : 0)),
+            clause, kernel);
         if (found && !clause->is_required) report_rule(clause, kernel, i, &checker->findings);
     }
-    if (clause->is_required && !found && kernel->unchecked.length == 0) report_rule(clause, kernel, 0, &checker->findings);
+    if (clause->is_required && !found && kernel->unchecked.length == 0)
+        report_rule(clause, kernel, 0, &checker->findings);
     text_free(&line);
 }
 
-static void report_budget(const struct clause *clause, uint32_t index, double cycles, bool is_loop, struct findings *findings) {
+static void report_budget(const struct clause *clause, uint32_t index, double cycles, bool is_loop,
+                          struct findings *findings) {
     const uint64_t budget = is_loop ? clause->loop_cycles : clause->cycles;
     if (budget == 0 || cycles <= (double)budget + 0.05) return;
     struct finding *finding = add_finding(findings, &rule_cycle_budget, index);
-    text_format(&finding->message, "%s takes about %.*f cycles with %u warp%s; the budget '%s' is %" PRIu64, is_loop ? "an iteration of this loop" : "the kernel", is_loop, cycles, clause->warps, plural(clause->warps), clause->name, budget);
+    text_format(&finding->message, "%s takes about %.*f cycles with %u warp%s; the budget '%s' is %" PRIu64,
+                is_loop ? "an iteration of this loop" : "the kernel", is_loop, cycles, clause->warps,
+                plural(clause->warps), clause->name, budget);
     text_add(&finding->fix, "see where they go with 'warplint cycles', or raise the budget");
 }
 
-static void apply_budget(const struct clause *clause, struct checker *checker, struct estimate *estimate, struct kernel *kernel) {
+static void apply_budget(const struct clause *clause, struct checker *checker, struct estimate *estimate,
+                         struct kernel *kernel) {
     struct settings settings = checker->settings ? *checker->settings : (struct settings){0};
     struct text error = {0};
     bool has_loop = clause->loop < 0;
@@ -121,11 +134,15 @@ static void apply_budget(const struct clause *clause, struct checker *checker, s
     for (size_t i = 0; i < estimate->loops.count; i++) {
         const struct route_loop *loop = &estimate->route.loops.items[i];
         const bool is_innermost = i + 1 == estimate->loops.count || loop[1].parent != i;
-        if (clause->loop < 0 ? !is_innermost : kernel->instructions.items[loop->instruction].address != clause->loop) continue;
-        report_budget(clause, loop->instruction, estimate->loops.items[i].timings[estimate->main].cycles, true, &checker->findings);
+        if (clause->loop < 0 ? !is_innermost : kernel->instructions.items[loop->instruction].address != clause->loop)
+            continue;
+        report_budget(clause, loop->instruction, estimate->loops.items[i].timings[estimate->main].cycles, true,
+                      &checker->findings);
         has_loop = true;
     }
-    if (!has_loop) kernel_give_up(kernel, "the budget '%s' names a loop at 0x%04" PRIx64 ", and there is none", clause->name, clause->loop);
+    if (!has_loop)
+        kernel_give_up(kernel, "the budget '%s' names a loop at 0x%04" PRIx64 ", and there is none", clause->name,
+                       clause->loop);
 }
 
 struct verdicts {
@@ -142,7 +159,8 @@ static bool judge(void *context, struct finding *finding) {
     return !(finding->rule->bit & verdicts->ignored);
 }
 
-void check_under_policy(const struct policy *policy, struct checker *checker, struct estimate *estimate, struct kernel *kernel, uint64_t rules) {
+void check_under_policy(const struct policy *policy, struct checker *checker, struct estimate *estimate,
+                        struct kernel *kernel, uint64_t rules) {
     struct verdicts verdicts = {policy, 0, &checker->findings.suppressed};
     check_kernel(checker, kernel, rules);
     const bool has_flow = kernel->unchecked.length == 0 && kernel->instructions.count > 0;
@@ -151,7 +169,8 @@ void check_under_policy(const struct policy *policy, struct checker *checker, st
         if (!matches(match_kernel_name(clause->kernels, kernel->name), clause, kernel)) continue;
         verdicts.ignored |= clause->ignored;
         if (has_flow && clause->kind == CLAUSE_RULE && rules & clause->rule.bit) apply_rule(clause, checker, kernel);
-        if (has_flow && clause->kind == CLAUSE_BUDGET && rules & rule_cycle_budget.bit) apply_budget(clause, checker, estimate, kernel);
+        if (has_flow && clause->kind == CLAUSE_BUDGET && rules & rule_cycle_budget.bit)
+            apply_budget(clause, checker, estimate, kernel);
     }
     keep_findings(&checker->findings, judge, &verdicts);
     if (policy->clauses.count > 0) sort_findings(&checker->findings);

@@ -55,5 +55,6 @@ enum match_outcome match_user_pattern(const pcre2_code *pattern, const char *sub
 enum match_outcome match_kernel_name(const pcre2_code *pattern, const char *name);
 
 // Runs the rules under the policy. A clause that cannot be carried out leaves the kernel unchecked.
-void check_under_policy(const struct policy *policy, struct checker *checker, struct estimate *estimate, struct kernel *kernel, uint64_t rules);
+void check_under_policy(const struct policy *policy, struct checker *checker, struct estimate *estimate,
+                        struct kernel *kernel, uint64_t rules);
 void policy_free(struct policy *policy);

@@ -67,8 +67,11 @@ static bool measure(struct improver *improver, uint64_t cycles[RUN_COUNT], size_
     bool sound = improver->kernel->unchecked.length == 0 && count_errors(&improver->checker->findings) == 0;
     struct settings settings = improver->settings;
     for (unsigned run = 0; sound && run < RUN_COUNT; run++) {
-        settings.warps = run == RUN_ALONE ? 1 : improver->settings.warps ? improver->settings.warps : improver->estimate->occupancy.warps;
-        sound = estimate_cycles(improver->estimate, improver->kernel, &improver->checker->cfg, &settings, DETAIL_CYCLES, &ignored);
+        settings.warps = run == RUN_ALONE           ? 1
+                         : improver->settings.warps ? improver->settings.warps
+                                                    : improver->estimate->occupancy.warps;
+        sound = estimate_cycles(improver->estimate, improver->kernel, &improver->checker->cfg, &settings, DETAIL_CYCLES,
+                                &ignored);
         cycles[run] = improver->estimate->cycles;
         if (run == RUN_ALONE && cycles[run] > improver->cycles[run]) sound = false;
     }
@@ -83,10 +86,12 @@ static void try_edits(struct improver *improver, const struct findings *advice, 
     improver->trials_left--;
     struct control *before = allocate_zeroed(kernel->instructions.count, sizeof *before);
     for (size_t i = 0; i < kernel->instructions.count; i++) before[i] = kernel->instructions.items[i].control;
-    const size_t changed = make_edits(kernel, &(struct findings){.list = {advice->list.items + first, count, count}}, SEVERITY_NOTE);
+    const size_t changed =
+        make_edits(kernel, &(struct findings){.list = {advice->list.items + first, count, count}}, SEVERITY_NOTE);
     uint64_t cycles[RUN_COUNT] = {0};
     size_t complaints = 0;
-    const bool keeps = changed > 0 && measure(improver, cycles, &complaints) && complaints <= improver->complaints && cycles[RUN_CROWDED] <= improver->cycles[RUN_CROWDED];
+    const bool keeps = changed > 0 && measure(improver, cycles, &complaints) && complaints <= improver->complaints &&
+                       cycles[RUN_CROWDED] <= improver->cycles[RUN_CROWDED];
     for (size_t i = 0; !keeps && i < kernel->instructions.count; i++) kernel->instructions.items[i].control = before[i];
     free(before);
     if (keeps) {
@@ -105,11 +110,14 @@ static bool has_control_edit(void *context, struct finding *finding) {
 }
 
 void apply_advice(struct checker *checker, struct estimate *estimate, struct kernel *kernel) {
-    const struct rule *const rules[] = {&rule_wasted_reuse, &rule_shared_counter, &rule_excess_stall, &rule_missed_reuse, &rule_needless_wait};
-    struct improver improver = {.checker = checker, .estimate = estimate, .kernel = kernel, .cycles = {UINT64_MAX, UINT64_MAX}, .kept = 1};
+    const struct rule *const rules[] = {&rule_wasted_reuse, &rule_shared_counter, &rule_excess_stall,
+                                        &rule_missed_reuse, &rule_needless_wait};
+    struct improver improver = {
+        .checker = checker, .estimate = estimate, .kernel = kernel, .cycles = {UINT64_MAX, UINT64_MAX}, .kept = 1};
     if (checker->settings) improver.settings = *checker->settings;
     if (!measure(&improver, improver.cycles, &improver.complaints)) return;
-    improver.trials_left = MAX(ADVICE_BUDGET / (estimate->simulated + 8 * kernel->instructions.count + 1), FEWEST_TRIALS);
+    improver.trials_left =
+        MAX(ADVICE_BUDGET / (estimate->simulated + 8 * kernel->instructions.count + 1), FEWEST_TRIALS);
     for (unsigned round = 0; round < ADVICE_ROUNDS && improver.kept > 0; round++) {
         improver.kept = 0;
         for (size_t i = 0; i < COUNT_OF(rules); i++) {

@@ -19,7 +19,9 @@ struct rule {
 };
 
 extern const struct rule rule_async_hazard, rule_counter_race, rule_illegal_control, rule_missing_raw_wait,
-    rule_missing_war_wait, rule_missing_waw_wait, rule_suspect_control, rule_unsafe_stall, rule_unused_suppression, rule_bank_conflict, rule_excess_stall, rule_missed_reuse, rule_needless_wait, rule_shared_counter, rule_wasted_reuse, rule_shared_bank_conflict, rule_uncoalesced_access, rule_cycle_budget;
+    rule_missing_war_wait, rule_missing_waw_wait, rule_suspect_control, rule_unsafe_stall, rule_unused_suppression,
+    rule_bank_conflict, rule_excess_stall, rule_missed_reuse, rule_needless_wait, rule_shared_counter,
+    rule_wasted_reuse, rule_shared_bank_conflict, rule_uncoalesced_access, rule_cycle_budget;
 
 // Ends with NULL.
 extern const struct rule *const all_rules[];

@@ -50,5 +50,6 @@ void filter_findings(struct kernel *kernel, uint64_t rules, struct findings *fin
     // What was not checked may hold the very finding.
     if (kernel->unchecked.length > 0 || !(rules & rule_unused_suppression.bit)) return;
     FOR_EACH (const struct suppression, suppression, kernel->suppressions)
-        if (!suppression->used && !(rules_named(suppression->rule) & ~rules)) report_unused(kernel, suppression, findings);
+        if (!suppression->used && !(rules_named(suppression->rule) & ~rules))
+            report_unused(kernel, suppression, findings);
 }

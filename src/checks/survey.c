@@ -14,7 +14,9 @@ static unsigned run_counters(struct survey *survey, const struct block *block, u
         if (wait.counter < COUNTER_COUNT) survey->counted_down |= (uint8_t)(1U << wait.counter);
         if (wait.counter < COUNTER_COUNT && wait.limit == 0) busy &= ~(1U << wait.counter);
         busy = (busy & ~(unsigned)wait.drained) | unseen | counters_incremented(instruction->control);
-        unseen = instruction->control.stall < 2 && !instruction->control.yield ? counters_incremented(instruction->control) : 0;
+        unseen = instruction->control.stall < 2 && !instruction->control.yield
+                     ? counters_incremented(instruction->control)
+                     : 0;
     }
     return block->leaves ? ALL_COUNTERS : busy;
 }
@@ -44,7 +46,8 @@ static void find_busy_counters(struct survey *survey) {
     }
 }
 
-void survey_flow(struct survey *survey, const struct kernel *kernel, const struct cfg *cfg, const struct settings *settings) {
+void survey_flow(struct survey *survey, const struct kernel *kernel, const struct cfg *cfg,
+                 const struct settings *settings) {
     static const struct settings none;
     survey->kernel = kernel;
     survey->cfg = cfg;
@@ -53,8 +56,7 @@ void survey_flow(struct survey *survey, const struct kernel *kernel, const struc
     survey->counted_down = 0;
     survey->walks = 0;
     loops_find(&survey->loops, cfg);
-    RESIZE(survey->walked, cfg->blocks.count);
-    memset(survey->walked.items, 0, cfg->blocks.count * sizeof(uint32_t));
+    RESIZE_ZEROED(survey->walked, cfg->blocks.count);
     RESIZE(survey->places, kernel->instructions.count);
     FOR_EACH (struct place, place, survey->places) *place = (struct place){.block = NO_BLOCK};
     for (uint32_t index = 0; index < cfg->blocks.count; index++) {
@@ -78,7 +80,8 @@ void survey_timing(struct survey *survey) {
         survey->operations.items[i] = operation_of(survey->kernel, i, survey->parameters.values, NULL);
         const bool queues = operation->traits & TRAIT_COUNTED;
         const uint64_t ready = now = MAX(now, queues ? 0 : pipe_free[operation->pipe]);
-        for (unsigned rest = operation->wait.drained & place->busy; rest; rest &= rest - 1) now = MAX(now, zero_at[__builtin_ctz(rest)]);
+        for (unsigned rest = operation->wait.drained & place->busy; rest; rest &= rest - 1)
+            now = MAX(now, zero_at[__builtin_ctz(rest)]);
         place->waited = (uint32_t)(now - ready);
         place->issue = MAX(now, pipe_free[operation->pipe]);
         pipe_free[operation->pipe] = place->issue + operation->interval;
@@ -91,15 +94,18 @@ void survey_timing(struct survey *survey) {
 }
 
 // A subroutine's blocks lead on only to one of its callers, so a walk that starts in one stays in its block.
-bool walk_forward(struct survey *survey, uint32_t from, enum walk_verdict (*visit)(void *context, uint32_t index), void *context) {
+bool walk_forward(struct survey *survey, uint32_t from, enum walk_verdict (*visit)(void *context, uint32_t index),
+                  void *context) {
     const struct block *block = &survey->cfg->blocks.items[survey->places.items[from].block];
     unsigned steps = 0;
     survey->walks++;
     survey->stack.count = 0;
     for (uint32_t index = from + 1;; index = block->first) {
         enum walk_verdict verdict = WALK_ON;
-        for (; verdict == WALK_ON && index < block->end; index++) verdict = ++steps > LONGEST_WALK ? WALK_GIVE_UP : visit(context, index);
-        if (verdict == WALK_GIVE_UP || (verdict == WALK_ON && (block->leaves || survey->places.items[from].is_copied))) return false;
+        for (; verdict == WALK_ON && index < block->end; index++)
+            verdict = ++steps > LONGEST_WALK ? WALK_GIVE_UP : visit(context, index);
+        if (verdict == WALK_GIVE_UP || (verdict == WALK_ON && (block->leaves || survey->places.items[from].is_copied)))
+            return false;
         // A fragment goes on with code that is not here.
         if (block->first == survey->kernel->instructions.count) return false;
         for (uint32_t i = 0; verdict == WALK_ON && i < block->successor_count; i++) {
@@ -113,7 +119,8 @@ bool walk_forward(struct survey *survey, uint32_t from, enum walk_verdict (*visi
 }
 
 void survey_free(struct survey *survey) {
-    void *arrays[] = {survey->places.items, survey->operations.items, survey->launch.constants.items, survey->busy_at_entry.items, survey->walked.items, survey->stack.items};
+    void *arrays[] = {survey->places.items,        survey->operations.items, survey->launch.constants.items,
+                      survey->busy_at_entry.items, survey->walked.items,     survey->stack.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++) free(arrays[i]);
     loops_free(&survey->loops);
     values_free(&survey->values);

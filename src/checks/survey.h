@@ -32,7 +32,8 @@ struct survey {
     uint32_t walks;
 };
 
-void survey_flow(struct survey *survey, const struct kernel *kernel, const struct cfg *cfg, const struct settings *settings);
+void survey_flow(struct survey *survey, const struct kernel *kernel, const struct cfg *cfg,
+                 const struct settings *settings);
 // Adds the operations and the times.
 void survey_timing(struct survey *survey);
 void survey_free(struct survey *survey);
@@ -40,7 +41,8 @@ void survey_free(struct survey *survey);
 enum walk_verdict { WALK_ON, WALK_STOP, WALK_GIVE_UP };
 
 // Visits what can run after an instruction, on every path. False if the visitor gave up, or a path went out of sight.
-bool walk_forward(struct survey *survey, uint32_t from, enum walk_verdict (*visit)(void *context, uint32_t index), void *context);
+bool walk_forward(struct survey *survey, uint32_t from, enum walk_verdict (*visit)(void *context, uint32_t index),
+                  void *context);
 
 static inline uint32_t depth_at(const struct survey *survey, uint32_t index) {
     const uint32_t block = survey->places.items[index].block;

@@ -14,7 +14,8 @@ struct checking {
 // A model that gives up takes nothing from the verdict.
 static void add_estimate(const struct visit *visit) {
     struct text ignored = {0};
-    if (estimate_cycles(visit->estimate, visit->kernel, &visit->checker->cfg, &visit->options->settings, DETAIL_CYCLES, &ignored))
+    if (estimate_cycles(visit->estimate, visit->kernel, &visit->checker->cfg, &visit->options->settings, DETAIL_CYCLES,
+                        &ignored))
         write_estimate_line(&visit->result->report.estimates, visit->kernel, visit->estimate);
     text_free(&ignored);
 }
@@ -38,7 +39,8 @@ static void visit(const struct visit *visit) {
         summary_count_finding(&result->summary, finding);
         checking->format->finding(&result->report, result->origin, kernel, finding);
     }
-    const bool wants_estimate = options->format == FORMAT_TEXT && result->is_small && options->rules & rules_named("perf");
+    const bool wants_estimate =
+        options->format == FORMAT_TEXT && result->is_small && options->rules & rules_named("perf");
     if (wants_estimate && kernel->unchecked.length == 0 && kernel->instructions.count > 0) add_estimate(visit);
 }
 
@@ -51,7 +53,8 @@ static void deliver(void *context, struct result *result) {
 static bool load_baseline(const char *path, struct baseline *baseline, struct text *error) {
     struct file_contents file = {0};
     struct text problem = {0};
-    const bool loaded = (file_open(path, &file, &problem) && baseline_read(file.bytes, baseline, &problem)) || fail(error, "%s: %s", path, problem.chars);
+    const bool loaded = (file_open(path, &file, &problem) && baseline_read(file.bytes, baseline, &problem)) ||
+                        fail(error, "%s: %s", path, problem.chars);
     file_close(&file);
     text_free(&problem);
     return loaded;
@@ -73,7 +76,11 @@ enum exit_status run_check(const struct options *options) {
     struct text error = {0};
     enum exit_status status = STATUS_TROUBLE;
     if (!options->baseline || load_baseline(options->baseline, &checking.accepted, &error)) {
-        status = run_pipeline(options, &(struct command_steps){.format = checking.format, .slices_images = true, .context = &checking, .visit = visit, .deliver = deliver});
+        status = run_pipeline(options, &(struct command_steps){.format = checking.format,
+                                                               .slices_images = true,
+                                                               .context = &checking,
+                                                               .visit = visit,
+                                                               .deliver = deliver});
         if (options->new_baseline) save_baseline(options->new_baseline, &checking.written, status, &error);
     }
     baseline_free(&checking.accepted);

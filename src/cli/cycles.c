@@ -8,7 +8,8 @@
 bool estimate_or_give_up(const struct visit *visit, const struct settings *settings, enum detail detail) {
     struct kernel *kernel = visit->kernel;
     if (kernel->instructions.count == 0) kernel_give_up(kernel, "it has no instructions");
-    return kernel->unchecked.length == 0 && estimate_cycles(visit->estimate, kernel, &visit->checker->cfg, settings, detail, &kernel->unchecked);
+    return kernel->unchecked.length == 0 &&
+           estimate_cycles(visit->estimate, kernel, &visit->checker->cfg, settings, detail, &kernel->unchecked);
 }
 
 static void visit(const struct visit *visit) {
@@ -44,5 +45,8 @@ static enum exit_status list_parameters(const struct options *options) {
 
 enum exit_status run_cycles(const struct options *options) {
     if (options->parameters) return list_parameters(options);
-    return run_pipeline(options, &(struct command_steps){.format = options->format == FORMAT_JSON ? &cycles_json_report : &cycles_text_report, .slices_images = true, .visit = visit});
+    return run_pipeline(options, &(struct command_steps){.format = options->format == FORMAT_JSON ? &cycles_json_report
+                                                                                                  : &cycles_text_report,
+                                                         .slices_images = true,
+                                                         .visit = visit});
 }

@@ -44,7 +44,8 @@ static void patch_binary(const struct visit *visit, uint32_t index, struct contr
     const struct word word = word_with_control(instruction->word, instruction->control);
     fixing->is_packed |= offset == SIZE_MAX;
     fixing->has_second_form |= visit->kernel->target.sm >= FIRST_WITH_SECOND_FORM;
-    for (unsigned i = 0; offset != SIZE_MAX && i < sizeof word.half[1]; i++) fixing->copy.chars[offset + instruction->address + sizeof word.half[0] + i] = (char)(word.half[1] >> 8 * i);
+    for (unsigned i = 0; offset != SIZE_MAX && i < sizeof word.half[1]; i++)
+        fixing->copy.chars[offset + instruction->address + sizeof word.half[0] + i] = (char)(word.half[1] >> 8 * i);
     if (is_first) {
         text_add(&fixing->diff, "@@ ");
         add_kernel_title(&fixing->diff, visit->result->origin, visit->kernel);
@@ -62,7 +63,9 @@ static void patch_binary(const struct visit *visit, uint32_t index, struct contr
 
 static uint64_t cycles_of(const struct visit *visit) {
     struct text ignored = {0};
-    const bool known = cfg_build(&visit->checker->cfg, visit->kernel) && estimate_cycles(visit->estimate, visit->kernel, &visit->checker->cfg, &visit->options->settings, DETAIL_CYCLES, &ignored);
+    const bool known = cfg_build(&visit->checker->cfg, visit->kernel) &&
+                       estimate_cycles(visit->estimate, visit->kernel, &visit->checker->cfg, &visit->options->settings,
+                                       DETAIL_CYCLES, &ignored);
     text_free(&ignored);
     return known ? visit->estimate->cycles : 0;
 }
@@ -138,7 +141,8 @@ static void add_text_diff(struct fixing *fixing, struct bytes original) {
         for (; splice <= &LAST(fixing->splices.list) && splice->line == number; splice++)
             for (size_t i = 0; i < splice->new.length; i++) count += splice->new.chars[i] == '\n';
         const struct slice before = take_line(&old), after = take_line(&new);
-        if (count == 1 && before.length == after.length && memcmp(before.start, after.start, after.length) == 0) continue;
+        if (count == 1 && before.length == after.length && memcmp(before.start, after.start, after.length) == 0)
+            continue;
         text_format(&fixing->diff, "@@ -%u +%u,%u @@\n", number, number + shift, count);
         add_diff_line(&fixing->diff, '-', before);
         for (uint32_t i = 0; i < count; i++) add_diff_line(&fixing->diff, '+', i ? take_line(&new) : after);
@@ -148,22 +152,33 @@ static void add_text_diff(struct fixing *fixing, struct bytes original) {
     text_free(&texts[1]);
 }
 
-static enum exit_status make_copy(const struct options *options, struct bytes original, struct fixing *fixing, struct text *error) {
+static enum exit_status make_copy(const struct options *options, struct bytes original, struct fixing *fixing,
+                                  struct text *error) {
     const char *path = options->operands.items[0];
     struct command_steps steps = {.contents = &original, .context = fixing, .visit = repair};
     text_add_bytes(&fixing->copy, (const char *)original.data, original.size);
     enum exit_status status = run_pipeline(options, &steps);
-    if (status == STATUS_FINDINGS) fail(error, "%s: control bits alone cannot mend the errors above; nothing is written", path);
-    if (status == STATUS_UNCHECKED) fail(error, "%s: not all of it can be checked, so nothing is written; --arch and --kernel pick a part", path);
+    if (status == STATUS_FINDINGS)
+        fail(error, "%s: control bits alone cannot mend the errors above; nothing is written", path);
+    if (status == STATUS_UNCHECKED)
+        fail(error, "%s: not all of it can be checked, so nothing is written; --arch and --kernel pick a part", path);
     if (status != STATUS_CLEAN || fixing->changed == 0) return status;
-    if (fixing->is_packed) return fail(error, "%s: the code to change is compressed; extract its cubin, or build with --compress-mode=none", path), STATUS_TROUBLE;
+    if (fixing->is_packed)
+        return fail(error,
+                    "%s: the code to change is compressed; extract its cubin, or build with --compress-mode=none",
+                    path),
+               STATUS_TROUBLE;
     if (fixing->splices.list.count > 0) text_truncate(&fixing->copy, 0);
     const bool spliced = fixing->splices.list.count == 0 || apply_splices(&fixing->splices, original, &fixing->copy);
     const struct bytes copy = bytes_of_text(&fixing->copy);
     struct fixing again = {0};
     steps = (struct command_steps){.contents = &copy, .context = &again, .visit = verify};
     if (!spliced || run_pipeline(options, &steps) != STATUS_CLEAN || again.controls != fixing->controls)
-        return fail(error, "%s: the repaired file does not read back as it should, so nothing is written; 'warplint check' names each edit", path), STATUS_TROUBLE;
+        return fail(error,
+                    "%s: the repaired file does not read back as it should, so nothing is written; 'warplint check' "
+                    "names each edit",
+                    path),
+               STATUS_TROUBLE;
     if (options->diff && fixing->splices.list.count > 0) add_text_diff(fixing, original);
     return STATUS_CLEAN;
 }
@@ -172,12 +187,16 @@ static void tell(const struct options *options, const struct fixing *fixing) {
     struct text path = {0};
     text_add_printable(&path, options->operands.items[0]);
     const bool pipes = options->output && strcmp(options->output, "-") == 0;
-    if (options->diff && fixing->changed) fprintf(pipes ? stderr : stdout, "--- %s\n+++ %s\n%s", path.chars, path.chars, text_string(&fixing->diff));
+    if (options->diff && fixing->changed)
+        fprintf(pipes ? stderr : stdout, "--- %s\n+++ %s\n%s", path.chars, path.chars, text_string(&fixing->diff));
     FILE *stream = pipes || options->diff ? stderr : stdout;
     fputs(text_string(&fixing->remarks), stream);
     if (!fixing->changed) fprintf(stream, "%s: nothing to repair\n", path.chars);
     if (fixing->has_second_form)
-        fprintf(stderr, "warplint: warning: %s: from sm_100 on a cubin holds a second form of its code, in .nv.capmerc and .nv.merc sections. That is not changed, and a driver may prefer it.\n", path.chars);
+        fprintf(stderr,
+                "warplint: warning: %s: from sm_100 on a cubin holds a second form of its code, in .nv.capmerc and "
+                ".nv.merc sections. That is not changed, and a driver may prefer it.\n",
+                path.chars);
     text_free(&path);
 }
 
@@ -199,7 +218,8 @@ enum exit_status run_fix(const struct options *given) {
     else
         status = make_copy(&options, file.bytes, &fixing, &error);
     const char *output = !options.in_place ? options.output : fixing.changed ? path : NULL;
-    if (status == STATUS_CLEAN && output && !write_atomically(output, bytes_of_text(&fixing.copy), &error)) status = STATUS_TROUBLE;
+    if (status == STATUS_CLEAN && output && !write_atomically(output, bytes_of_text(&fixing.copy), &error))
+        status = STATUS_TROUBLE;
     if (status == STATUS_CLEAN) tell(&options, &fixing);
     if (error.length > 0) give_up(&error);
     file_close(&file);

@@ -58,14 +58,16 @@ static bool name_is_chosen(const struct run *run, const char *name) {
     if (run->job->result.gave_up_on_names) return false;
     const enum match_outcome outcome = match_kernel_name(run->options->kernel_pattern, name);
     run->job->result.gave_up_on_names = outcome == MATCH_RUNAWAY;
-    if (outcome == MATCH_RUNAWAY) report_failure(run, "the --kernel pattern backtracks too much on a kernel's name; simplify it");
+    if (outcome == MATCH_RUNAWAY)
+        report_failure(run, "the --kernel pattern backtracks too much on a kernel's name; simplify it");
     return outcome == MATCH_YES;
 }
 
 static void visit(const struct run *run, struct kernel *kernel) {
     struct result *result = &run->job->result;
     run->workspace->checker.settings = &run->options->settings;
-    run->steps->visit(&(struct visit){run->options, run->steps->context, kernel, &run->workspace->checker, &run->workspace->estimate, result});
+    run->steps->visit(&(struct visit){run->options, run->steps->context, kernel, &run->workspace->checker,
+                                      &run->workspace->estimate, result});
     summary_count_kernel(&result->summary, kernel);
     if (kernel->unchecked.length > 0) report_unchecked(run->steps, result, kernel, kernel->unchecked.chars);
 }

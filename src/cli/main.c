@@ -17,7 +17,8 @@ static enum exit_status run(const struct options *options) {
         puts("warplint " WARPLINT_VERSION);
         return STATUS_CLEAN;
     }
-    enum exit_status (*const commands[COMMAND_COUNT])(const struct options *) = {run_check, run_dump, run_cycles, run_fix, run_report, run_diff, run_explain};
+    enum exit_status (*const commands[COMMAND_COUNT])(const struct options *) = {
+        run_check, run_dump, run_cycles, run_fix, run_report, run_diff, run_explain};
     return commands[options->command](options);
 }
 

@@ -19,7 +19,8 @@ static bool is_number_within(const char *string, uint64_t lowest, uint64_t highe
 
 bool read_warps(struct options *options, const char *value, struct text *error) {
     uint64_t warps = 0;
-    if (!is_number_within(value, 1, MOST_WARPS, &warps)) return fail(error, "--warps takes a number from 1 to %d, not '%s'", MOST_WARPS, value);
+    if (!is_number_within(value, 1, MOST_WARPS, &warps))
+        return fail(error, "--warps takes a number from 1 to %d, not '%s'", MOST_WARPS, value);
     options->settings.warps = (unsigned)warps;
     return true;
 }
@@ -28,8 +29,12 @@ static bool read_trip(struct options *options, const char *item, struct text *er
     char key[LONGEST_KEY + 1];
     const char *value = split(item, key);
     uint64_t address = 0, trips = 0;
-    if (!is_number_within(value ? value : item, 1, UINT32_MAX, &trips) || (value && !is_number_within(key, 0, UINT32_MAX, &address)))
-        return fail(error, "--trips takes a count of 1 or more for every loop, or ADDRESS=COUNT for one, such as 0x1a0=64; not '%s'", item);
+    if (!is_number_within(value ? value : item, 1, UINT32_MAX, &trips) ||
+        (value && !is_number_within(key, 0, UINT32_MAX, &address)))
+        return fail(
+            error,
+            "--trips takes a count of 1 or more for every loop, or ADDRESS=COUNT for one, such as 0x1a0=64; not '%s'",
+            item);
     if (value)
         PUSH(options->settings.trips, (struct override){(uint32_t)address, trips});
     else
@@ -41,7 +46,8 @@ static bool read_branch(struct options *options, const char *item, struct text *
     char key[LONGEST_KEY + 1];
     const char *value = split(item, key);
     uint64_t address = 0;
-    if (!value || !is_number_within(key, 0, UINT32_MAX, &address) || (strcmp(value, "taken") != 0 && strcmp(value, "not-taken") != 0))
+    if (!value || !is_number_within(key, 0, UINT32_MAX, &address) ||
+        (strcmp(value, "taken") != 0 && strcmp(value, "not-taken") != 0))
         return fail(error, "--branch takes ADDRESS=taken or ADDRESS=not-taken, not '%s'", item);
     PUSH(options->settings.branches, (struct override){(uint32_t)address, strcmp(value, "taken") == 0});
     return true;
@@ -51,7 +57,8 @@ static bool set_parameter(struct options *options, enum parameter parameter, con
     const struct parameter_facts *facts = &parameter_facts[parameter];
     const int64_t number = parse_parameter(parameter, value);
     if (number < 0 && *facts->names) return fail(error, "%s is one of %s, not '%s'", facts->key, facts->names, value);
-    if (number < 0) return fail(error, "%s is a number from %u to %u, not '%s'", facts->key, facts->lowest, facts->highest, value);
+    if (number < 0)
+        return fail(error, "%s is a number from %u to %u, not '%s'", facts->key, facts->lowest, facts->highest, value);
     PUSH(options->settings.parameters, (struct override){parameter, (uint64_t)number});
     return true;
 }
@@ -60,7 +67,8 @@ static bool read_setting(struct options *options, const char *item, struct text 
     char key[LONGEST_KEY + 1];
     const char *value = split(item, key);
     struct suggestion suggestion = {0};
-    if (find_parameter(key) < PARAMETER_COUNT) return set_parameter(options, find_parameter(key), value ? value : "", error);
+    if (find_parameter(key) < PARAMETER_COUNT)
+        return set_parameter(options, find_parameter(key), value ? value : "", error);
     for (unsigned i = 0; i < PARAMETER_COUNT; i++) suggest(&suggestion, key, parameter_facts[i].key);
     return refuse(error, "parameter", key, suggestion.best, "'warplint cycles --parameters' lists them");
 }
@@ -70,8 +78,12 @@ static bool read_argument(struct options *options, const char *item, struct text
     const char *value = split(item, key);
     uint64_t place = 0, number = 0;
     const bool is_offset = starts_with(key, "0x");
-    if (!value || !is_number_within(key, 0, BANK_BYTES_IN_ALL - 1, &place) || !parse_number(value + (*value == '-'), &number))
-        return fail(error, "--param takes INDEX=INTEGER, counting arguments from 0, or an offset in bank 0 such as 0x170=4096; not '%s'", item);
+    if (!value || !is_number_within(key, 0, BANK_BYTES_IN_ALL - 1, &place) ||
+        !parse_number(value + (*value == '-'), &number))
+        return fail(error,
+                    "--param takes INDEX=INTEGER, counting arguments from 0, or an offset in bank 0 such as "
+                    "0x170=4096; not '%s'",
+                    item);
     const struct override override = {(uint32_t)place, *value == '-' ? -number : number};
     if (is_offset)
         PUSH(options->settings.constants, override);
@@ -89,7 +101,8 @@ bool read_block(struct options *options, const char *value, struct text *error) 
         shape[i] = (uint32_t)MIN(size, MOST_BLOCK_THREADS + 1);
         if (at) at = *rest == ',' ? rest + 1 : NULL;
     }
-    return (rest && !*rest && is_block_shape(shape)) || fail(error, "--block takes X, X,Y or X,Y,Z with %d threads at most, not '%s'", MOST_BLOCK_THREADS, value);
+    return (rest && !*rest && is_block_shape(shape)) ||
+           fail(error, "--block takes X, X,Y or X,Y,Z with %d threads at most, not '%s'", MOST_BLOCK_THREADS, value);
 }
 
 bool read_memory(struct options *options, const char *value, struct text *error) {

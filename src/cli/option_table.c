@@ -6,9 +6,16 @@
 #include "input/text/dialect.h"
 
 enum {
-    CHECK = 1 << COMMAND_CHECK, DUMP = 1 << COMMAND_DUMP, CYCLES = 1 << COMMAND_CYCLES, FIX = 1 << COMMAND_FIX,
-    REPORT = 1 << COMMAND_REPORT, DIFF = 1 << COMMAND_DIFF, EXPLAIN = 1 << COMMAND_EXPLAIN, ALL = (1 << COMMAND_COUNT) - 1,
-    LINTING = CHECK | REPORT | DIFF, MODELLING = LINTING | CYCLES | FIX,
+    CHECK = 1 << COMMAND_CHECK,
+    DUMP = 1 << COMMAND_DUMP,
+    CYCLES = 1 << COMMAND_CYCLES,
+    FIX = 1 << COMMAND_FIX,
+    REPORT = 1 << COMMAND_REPORT,
+    DIFF = 1 << COMMAND_DIFF,
+    EXPLAIN = 1 << COMMAND_EXPLAIN,
+    ALL = (1 << COMMAND_COUNT) - 1,
+    LINTING = CHECK | REPORT | DIFF,
+    MODELLING = LINTING | CYCLES | FIX,
 };
 enum { MOST_THREADS = 1024 };
 
@@ -40,14 +47,13 @@ const struct command_facts command_table[COMMAND_COUNT] = {
     {"explain", "[RULE]", "text", "Describe one rule, or list them all.", "  warplint explain unsafe-stall\n", NULL},
 };
 
-bool refuse(struct text *error, const char *what, const char *value, const char *nearest,
-                   const char *otherwise) {
+bool refuse(struct text *error, const char *what, const char *value, const char *nearest, const char *otherwise) {
     if (nearest) return fail(error, "unknown %s '%s'; did you mean '%s'?", what, value, nearest);
     return fail(error, "unknown %s '%s'; %s", what, value, otherwise);
 }
 
 bool read_list(struct options *options, const char *list, struct text *error,
-                      bool (*read_item)(struct options *options, const char *item, struct text *error)) {
+               bool (*read_item)(struct options *options, const char *item, struct text *error)) {
     char *copy = copy_text(list, strlen(list));
     bool read = true;
     for (char *rest = copy; read && rest;) {
@@ -131,13 +137,15 @@ static bool read_format(struct options *options, const char *value, struct text 
 
 static bool read_fail_on(struct options *options, const char *value, struct text *error) {
     options->has_fail_on = true;
-    return parse_severity(value, &options->fail_on) || refuse(error, "severity", value, NULL, "choose error, warning or note");
+    return parse_severity(value, &options->fail_on) ||
+           refuse(error, "severity", value, NULL, "choose error, warning or note");
 }
 
 static bool read_threshold(struct options *options, const char *value, struct text *error) {
     char *end = NULL;
     options->threshold = strtod(value, &end);
-    return (end != value && !end[*end == '%'] && options->threshold >= 0) || fail(error, "--threshold takes a percentage, such as 2 or 0.5; not '%s'", value);
+    return (end != value && !end[*end == '%'] && options->threshold >= 0) ||
+           fail(error, "--threshold takes a percentage, such as 2 or 0.5; not '%s'", value);
 }
 
 #define MEMBER(name) NULL, offsetof(struct options, name)
@@ -158,7 +166,8 @@ const struct option option_table[] = {
     {"--ignore", "LIST", LINTING, read_ignored, 0, "leave out these rules or groups"},
     {"--all", NULL, CHECK | REPORT, MEMBER(all), "show everything, not only the costliest"},
     {"--fail-on", "SEVERITY", CHECK | REPORT, read_fail_on, 0, "exit 1 from error (the default), warning or note"},
-    {"--allow-unchecked", NULL, LINTING | CYCLES, MEMBER(allow_unchecked), "exit 0 even if something could not be checked"},
+    {"--allow-unchecked", NULL, LINTING | CYCLES, MEMBER(allow_unchecked),
+     "exit 0 even if something could not be checked"},
     {"--baseline", "FILE", CHECK, MEMBER(baseline), "report only findings that are not in it"},
     {"--write-baseline", "FILE", CHECK, MEMBER(new_baseline), "accept today's findings, and write them there"},
     {"--config", "FILE", LINTING, MEMBER(configuration), "read this, and do not look for a .warplint"},

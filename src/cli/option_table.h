@@ -29,7 +29,8 @@ extern const struct option option_table[];
 // Says that there is no such thing, and suggests the nearest if there is one. Returns false.
 bool refuse(struct text *error, const char *what, const char *value, const char *nearest, const char *otherwise);
 // Calls `read_item` for each item of a comma-separated list.
-bool read_list(struct options *options, const char *list, struct text *error, bool (*read_item)(struct options *options, const char *item, struct text *error));
+bool read_list(struct options *options, const char *list, struct text *error,
+               bool (*read_item)(struct options *options, const char *item, struct text *error));
 
 // The model's options.
 bool read_warps(struct options *options, const char *value, struct text *error);

@@ -61,8 +61,11 @@ static bool load_configuration(struct options *options, struct text *error) {
         text_add(&path, options->configuration);
     else
         find_configuration(&path);
-    bool loaded = (path.length == 0 && !options->configuration) || file_open(text_string(&path), &file, &problem) || fail(error, "%s: %s", text_string(&path), problem.chars);
-    if (loaded && path.length > 0) loaded = read_configuration(file.bytes, &options->policy, &problem) || fail(error, "%s:%s", path.chars, problem.chars);
+    bool loaded = (path.length == 0 && !options->configuration) || file_open(text_string(&path), &file, &problem) ||
+                  fail(error, "%s: %s", text_string(&path), problem.chars);
+    if (loaded && path.length > 0)
+        loaded = read_configuration(file.bytes, &options->policy, &problem) ||
+                 fail(error, "%s:%s", path.chars, problem.chars);
     file_close(&file);
     text_free(&path);
     text_free(&problem);
@@ -94,12 +97,14 @@ static bool check_operands(const struct options *options, struct text *error) {
     const size_t count = options->operands.count;
     const char *written = options->output ? options->output : options->new_baseline;
     if (options->command == COMMAND_EXPLAIN) return count <= 1 || fail(error, "'explain' takes one rule");
-    if (options->command == COMMAND_DIFF && count != 2) return fail(error, "'diff' takes two inputs, the old and the new");
+    if (options->command == COMMAND_DIFF && count != 2)
+        return fail(error, "'diff' takes two inputs, the old and the new");
     if (options->command == COMMAND_FIX && count > 1) return fail(error, "'fix' takes one file");
     if (count == 0 && !options->parameters) return fail(error, "no input file; try 'warplint --help'");
     FOR_EACH (const char *const, operand, options->operands)
         if (written && !options->in_place && is_same_file(written, *operand))
-            return fail(error, "%s is an input, and is not overwritten%s", written, options->command == COMMAND_FIX ? " without --in-place" : "");
+            return fail(error, "%s is an input, and is not overwritten%s", written,
+                        options->command == COMMAND_FIX ? " without --in-place" : "");
     return true;
 }
 
@@ -123,8 +128,10 @@ bool parse_options(int count, char **arguments, struct options *options, struct 
     if (options->threads == 0) options->threads = available_cores();
     if (options->command != COMMAND_DUMP) options->input_dialect = options->dialect;
     if (options->help || options->version) return true;
-    const bool lints = options->command == COMMAND_CHECK || options->command == COMMAND_REPORT || options->command == COMMAND_DIFF;
-    return check_operands(options, error) && (!lints || options->no_configuration || load_configuration(options, error)) && choose_rules(options, error);
+    const bool lints =
+        options->command == COMMAND_CHECK || options->command == COMMAND_REPORT || options->command == COMMAND_DIFF;
+    return check_operands(options, error) &&
+           (!lints || options->no_configuration || load_configuration(options, error)) && choose_rules(options, error);
 }
 
 void options_free(struct options *options) {

@@ -96,7 +96,8 @@ static void *next_job(void *context) {
     job->result.origin = (struct origin){input->path->path, 0, input->contents.bytes};
     job->result.report.colour = pipeline->colour;
     job->result.report.shows_all = pipeline->options->all;
-    job->result.is_small = !input->path->found_in_directory && input->contents.bytes.size <= SMALL_INPUT_BYTES && input->container.images.count <= MOST_ESTIMATED;
+    job->result.is_small = !input->path->found_in_directory && input->contents.bytes.size <= SMALL_INPUT_BYTES &&
+                           input->container.images.count <= MOST_ESTIMATED;
     if (job->image) {
         job->result.origin.image = job->image->file_offset > 0 ? job->image->number : 0;
         job->slice = pipeline->next_slice;
@@ -148,7 +149,8 @@ static void deliver_job(void *context, void *delivered) {
                   ((double)pipeline->files_done + part) / (double)pipeline->paths.list.count);
     pipeline->files_done += job->is_last;
     if (job->is_last) {
-        if (pipeline->small_kernels <= MOST_ESTIMATED) text_add(&pipeline->total.report.estimates, text_string(&pipeline->estimates));
+        if (pipeline->small_kernels <= MOST_ESTIMATED)
+            text_add(&pipeline->total.report.estimates, text_string(&pipeline->estimates));
         text_free(&pipeline->estimates);
         pipeline->small_kernels = 0;
         close_input(input);
@@ -160,7 +162,9 @@ static void report_empty_run(struct pipeline *pipeline) {
     const struct options *options = pipeline->options;
     const struct summary *summary = &pipeline->total.summary;
     if (summary->tallies.count + summary->files_without_code + summary->unreadable > 0) return;
-    struct result result = {.origin.file = pipeline->steps->only_operand ? *pipeline->steps->only_operand : options->operands.count == 1 ? options->operands.items[0] : "all inputs",
+    struct result result = {.origin.file = pipeline->steps->only_operand  ? *pipeline->steps->only_operand
+                                           : options->operands.count == 1 ? options->operands.items[0]
+                                                                          : "all inputs",
                             .report.colour = pipeline->colour};
     const char *reason = "no kernel was found";
     if (options->targets.count > 0)

@@ -1,5 +1,5 @@
-// Only the worst kernels are shown in full. A thread leaves out a kernel's detail if enough worse ones have been delivered
-// already; since those could only have displaced it, the choice does not depend on timing.
+// Only the worst kernels are shown in full. A thread leaves out a kernel's detail if enough worse ones have been
+// delivered already; since those could only have displaced it, the choice does not depend on timing.
 #include <math.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -26,10 +26,12 @@ static double score_of(const struct findings *findings, size_t instructions) {
         hazards += !is_advice(finding->rule);
         advice += weight_of(finding);
     }
-    return 1e6 * log2(1 + errors) + 1e3 * log2(1 + hazards) + 10 * log2(1 + advice) + log2(1 + (double)instructions) / 10;
+    return 1e6 * log2(1 + errors) + 1e3 * log2(1 + hazards) + 10 * log2(1 + advice) +
+           log2(1 + (double)instructions) / 10;
 }
 
-static void add_detail(const struct visit *visit, const struct reviewing *reviewing, struct review_subject *subject, struct text *detail) {
+static void add_detail(const struct visit *visit, const struct reviewing *reviewing, struct review_subject *subject,
+                       struct text *detail) {
     struct settings settings = visit->options->settings;
     struct text ignored = {0};
     settings.timeline = reviewing->format == &html_review;
@@ -44,13 +46,17 @@ static void add_detail(const struct visit *visit, const struct reviewing *review
 static void visit(const struct visit *visit) {
     const struct options *options = visit->options;
     struct reviewing *reviewing = visit->context;
-    struct review_subject subject = {visit->result->origin, visit->kernel, &visit->checker->findings, &visit->checker->survey, NULL};
+    struct review_subject subject = {visit->result->origin, visit->kernel, &visit->checker->findings,
+                                     &visit->checker->survey, NULL};
     check_under_policy(&options->policy, visit->checker, visit->estimate, visit->kernel, options->rules);
-    FOR_EACH (const struct finding, finding, subject.findings->list) summary_count_finding(&visit->result->summary, finding);
+    FOR_EACH (const struct finding, finding, subject.findings->list)
+        summary_count_finding(&visit->result->summary, finding);
     if (estimate_or_give_up(visit, &options->settings, DETAIL_CYCLES)) subject.estimate = visit->estimate;
-    struct review_entry entry = {.score = score_of(subject.findings, visit->kernel->instructions.count), .instructions = visit->kernel->instructions.count};
+    struct review_entry entry = {.score = score_of(subject.findings, visit->kernel->instructions.count),
+                                 .instructions = visit->kernel->instructions.count};
     reviewing->format->row(&entry.row, &subject);
-    if (subject.estimate && entry.score > atomic_load(&reviewing->least_score)) add_detail(visit, reviewing, &subject, &entry.detail);
+    if (subject.estimate && entry.score > atomic_load(&reviewing->least_score))
+        add_detail(visit, reviewing, &subject, &entry.detail);
     struct review *part = collected_by(visit->result, sizeof *part);
     PUSH(part->entries, entry);
 }
@@ -59,7 +65,8 @@ static void rank_last_entry(struct reviewing *reviewing) {
     struct review_entry *entries = reviewing->review.entries.items;
     PUSH(reviewing->worst, reviewing->review.entries.count - 1);
     size_t *worst = reviewing->worst.items;
-    for (size_t i = reviewing->worst.count - 1; i > 0 && entries[worst[i]].score > entries[worst[i - 1]].score; i--) SWAP(worst[i], worst[i - 1]);
+    for (size_t i = reviewing->worst.count - 1; i > 0 && entries[worst[i]].score > entries[worst[i - 1]].score; i--)
+        SWAP(worst[i], worst[i - 1]);
     if (reviewing->worst.count <= MOST_DETAILED) return;
     text_free(&entries[worst[--reviewing->worst.count]].detail);
     atomic_store(&reviewing->least_score, entries[LAST(reviewing->worst)].score);
@@ -79,14 +86,18 @@ static void deliver(void *context, struct result *result) {
 }
 
 enum exit_status run_report(const struct options *options) {
-    struct reviewing reviewing = {.format = options->format == FORMAT_HTML ? &html_review : &text_review, .keeps_all = options->all, .least_score = -1};
+    struct reviewing reviewing = {.format = options->format == FORMAT_HTML ? &html_review : &text_review,
+                                  .keeps_all = options->all,
+                                  .least_score = -1};
     struct text text = {0};
     struct text error = {0};
     if (!options->output && options->format == FORMAT_HTML) {
         fail(&error, "'report' needs -o OUT for its page; --format text writes to the terminal");
         return give_up(&error);
     }
-    const enum exit_status status = run_pipeline(options, &(struct command_steps){.slices_images = true, .context = &reviewing, .visit = visit, .deliver = deliver});
+    const enum exit_status status = run_pipeline(
+        options,
+        &(struct command_steps){.slices_images = true, .context = &reviewing, .visit = visit, .deliver = deliver});
     size_t instructions = 0;
     FOR_EACH (const size_t, index, reviewing.worst) {
         if (instructions > MOST_DETAILED_INSTRUCTIONS) text_free(&reviewing.review.entries.items[*index].detail);
@@ -94,7 +105,8 @@ enum exit_status run_report(const struct options *options) {
     }
     reviewing.format->whole(&text, &reviewing.review);
     // An earlier report is worth more than one of nothing.
-    if (status != STATUS_TROUBLE || reviewing.review.entries.count > 0) write_atomically(options->output ? options->output : "-", bytes_of_text(&text), &error);
+    if (status != STATUS_TROUBLE || reviewing.review.entries.count > 0)
+        write_atomically(options->output ? options->output : "-", bytes_of_text(&text), &error);
     FOR_EACH (struct review_entry, entry, reviewing.review.entries) {
         text_free(&entry->row);
         text_free(&entry->detail);

@@ -90,8 +90,7 @@ static uint32_t *table_slot(struct cfg_builder *builder, uint32_t context, uint3
 
 static void grow_table(struct cfg_builder *builder) {
     size_t size = MAX(builder->table.count * 4, 64);
-    RESIZE(builder->table, size);
-    memset(builder->table.items, 0, size * sizeof(uint32_t));
+    RESIZE_ZEROED(builder->table, size);
     for (uint32_t i = 0; i < builder->nodes.count; i++) {
         const struct node *node = &builder->nodes.items[i];
         if (node->context != TOP_CONTEXT && node->block.first != NO_INSTRUCTION)

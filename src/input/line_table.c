@@ -28,9 +28,12 @@ static void relocate(const struct elf_file *file, const struct elf_section *sect
         Elf64_Sym symbol;
         memcpy(&entry, section->bytes.data + at, step);
         const uint64_t offset = ELF64_R_SYM(entry.r_info) * sizeof symbol;
-        if (!bytes_hold(symbols.bytes, offset, sizeof symbol) || !bytes_hold((struct bytes){table, size}, entry.r_offset, sizeof(uint64_t))) continue;
+        if (!bytes_hold(symbols.bytes, offset, sizeof symbol) ||
+            !bytes_hold((struct bytes){table, size}, entry.r_offset, sizeof(uint64_t)))
+            continue;
         memcpy(&symbol, symbols.bytes.data + offset, sizeof symbol);
-        const uint64_t addend = has_addends ? (uint64_t)entry.r_addend : read_little_endian(table + entry.r_offset, sizeof(uint64_t));
+        const uint64_t addend =
+            has_addends ? (uint64_t)entry.r_addend : read_little_endian(table + entry.r_offset, sizeof(uint64_t));
         const uint64_t address = (uint64_t)symbol.st_shndx << 32 | (uint32_t)(symbol.st_value + addend);
         memcpy(table + entry.r_offset, &address, sizeof address);
     }
@@ -40,15 +43,26 @@ static void relocate(const struct elf_file *file, const struct elf_section *sect
 static struct small_elf *wrap(const struct elf_file *file, size_t index, struct bytes table) {
     struct small_elf *small = allocate_zeroed(1, sizeof *small + table.size);
     struct text ignored = {0};
-    small->header = (Elf64_Ehdr){.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT}, .e_type = ET_EXEC, .e_version = EV_CURRENT,
-        .e_shoff = offsetof(struct small_elf, sections), .e_ehsize = sizeof(Elf64_Ehdr), .e_shentsize = sizeof(Elf64_Shdr), .e_shnum = COUNT_OF(small->sections), .e_shstrndx = 1};
-    small->sections[1] = (Elf64_Shdr){.sh_name = 1, .sh_type = SHT_STRTAB, .sh_offset = offsetof(struct small_elf, names), .sh_size = sizeof NAMES};
-    small->sections[2] = (Elf64_Shdr){.sh_name = sizeof "\0.names", .sh_type = SHT_PROGBITS, .sh_offset = offsetof(struct small_elf, table), .sh_size = table.size};
+    small->header = (Elf64_Ehdr){.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+                                 .e_type = ET_EXEC,
+                                 .e_version = EV_CURRENT,
+                                 .e_shoff = offsetof(struct small_elf, sections),
+                                 .e_ehsize = sizeof(Elf64_Ehdr),
+                                 .e_shentsize = sizeof(Elf64_Shdr),
+                                 .e_shnum = COUNT_OF(small->sections),
+                                 .e_shstrndx = 1};
+    small->sections[1] = (Elf64_Shdr){
+        .sh_name = 1, .sh_type = SHT_STRTAB, .sh_offset = offsetof(struct small_elf, names), .sh_size = sizeof NAMES};
+    small->sections[2] = (Elf64_Shdr){.sh_name = sizeof "\0.names",
+                                      .sh_type = SHT_PROGBITS,
+                                      .sh_offset = offsetof(struct small_elf, table),
+                                      .sh_size = table.size};
     memcpy(small->names, NAMES, sizeof NAMES);
     memcpy(small->table, table.data, table.size);
     for (size_t i = 1; i < file->section_count; i++) {
         struct elf_section section;
-        if (elf_file_section(file, i, &section, &ignored) && section.header.sh_info == index && (section.header.sh_type == SHT_REL || section.header.sh_type == SHT_RELA))
+        if (elf_file_section(file, i, &section, &ignored) && section.header.sh_info == index &&
+            (section.header.sh_type == SHT_REL || section.header.sh_type == SHT_RELA))
             relocate(file, &section, small->table, table.size);
     }
     text_free(&ignored);
@@ -69,9 +83,13 @@ static void add_rows(struct line_table *table, Dwarf_Lines *lines, size_t count)
         Dwarf_Addr address = 0;
         int number = 0;
         bool ends = false;
-        if (dwarf_lineaddr(line, &address) != 0 || dwarf_lineno(line, &number) != 0 || dwarf_lineendsequence(line, &ends) != 0) continue;
+        if (dwarf_lineaddr(line, &address) != 0 || dwarf_lineno(line, &number) != 0 ||
+            dwarf_lineendsequence(line, &ends) != 0)
+            continue;
         const char *name = ends || number <= 0 ? NULL : dwarf_linesrc(line, NULL, NULL);
-        PUSH(table->rows, (struct line_row){address, {name ? kept_name(table, name) : NULL, (uint32_t)number}, ends ? 0 : table->rows.count + 1});
+        PUSH(table->rows,
+             (struct line_row){
+                 address, {name ? kept_name(table, name) : NULL, (uint32_t)number}, ends ? 0 : table->rows.count + 1});
     }
 }
 
@@ -93,7 +111,9 @@ void read_line_table(const struct elf_file *file, size_t section, struct line_ta
     Dwarf_CU *unit = NULL;
     Dwarf_Lines *lines = NULL;
     size_t count = 0;
-    for (Dwarf_Off at = 0, next = 0; dwarf && dwarf_next_lines(dwarf, at, &next, &unit, NULL, NULL, &lines, &count) == 0 && next > at; at = next) add_rows(table, lines, count);
+    for (Dwarf_Off at = 0, next = 0;
+         dwarf && dwarf_next_lines(dwarf, at, &next, &unit, NULL, NULL, &lines, &count) == 0 && next > at; at = next)
+        add_rows(table, lines, count);
     SORT(table->rows, compare_rows);
     dwarf_end(dwarf);
     elf_end(elf);
@@ -113,7 +133,8 @@ void find_sources(const struct line_table *table, size_t section, struct kernel 
     }
     struct source_place place = {0};
     FOR_EACH (const struct instruction, instruction, kernel->instructions) {
-        for (; row < table->rows.count && table->rows.items[row].address <= start + instruction->address; row++) place = table->rows.items[row].place;
+        for (; row < table->rows.count && table->rows.items[row].address <= start + instruction->address; row++)
+            place = table->rows.items[row].place;
         PUSH(kernel->sources, place);
     }
 }

@@ -2,9 +2,10 @@
 
 #include <stdlib.h>
 
+#include "analysis/values/relevance.h"
 #include "model/memory_unit.h"
 
-enum { PASSES = 2, ITERATIONS = 4, ADDRESS_FIELD = 24 };
+enum { PASSES = 2, ITERATIONS = 4 };
 
 const char *purpose_name(enum purpose purpose) {
     static const char names[PURPOSE_COUNT][8] = {"compute", "memory", "address", "control"};
@@ -15,9 +16,10 @@ static bool moves_data(const struct operation *operation) {
     return operation->pipe == UNIT_MEMORY || operation->pipe == UNIT_TEXTURE;
 }
 
-// `uses` holds, for each register, the purposes that its present value serves. A result that nothing in the loop uses is
-// for the code after it, and counts as compute once the other purposes have been passed back.
-static enum purpose pass_back(const struct run_request *run, uint32_t index, uint8_t uses[REGISTER_COUNT], bool is_final) {
+// `uses` holds, for each register, the purposes that its present value serves. A result that nothing in the loop uses
+// is for the code after it, and counts as compute once the other purposes have been passed back.
+static enum purpose pass_back(const struct run_request *run, uint32_t index, uint8_t uses[REGISTER_COUNT],
+                              bool is_final) {
     const struct instruction *instruction = &run->kernel->instructions.items[index];
     const struct operation *operation = &run->operations[index];
     const struct access *accesses = accesses_of(run->kernel, instruction);
@@ -30,14 +32,17 @@ static enum purpose pass_back(const struct run_request *run, uint32_t index, uin
     }
     if (!served && is_final) served = 1U << PURPOSE_COMPUTE;
     for (unsigned i = 0; i < instruction->read_count; i++) {
-        const bool is_address = accesses[i].first >= FIRST_UR || operation->space == SPACE_COPY || accesses[i].first == word_field(instruction->word, ADDRESS_FIELD, 8);
-        const unsigned purposes = moves_data(operation) ? 1U << (is_address ? PURPOSE_ADDRESS : PURPOSE_COMPUTE) : served;
-        for (unsigned reg = accesses[i].first; reg < accesses[i].first + accesses[i].count; reg++) uses[reg] |= (uint8_t)purposes;
+        const bool is_address = is_addressing(instruction, accesses[i]);
+        const unsigned purposes =
+            moves_data(operation) ? 1U << (is_address ? PURPOSE_ADDRESS : PURPOSE_COMPUTE) : served;
+        for (unsigned reg = accesses[i].first; reg < accesses[i].first + accesses[i].count; reg++)
+            uses[reg] |= (uint8_t)purposes;
     }
     return moves_data(operation) ? PURPOSE_MEMORY : served ? (enum purpose)__builtin_ctz(served) : PURPOSE_COMPUTE;
 }
 
-static void find_mix(struct anatomy *anatomy, const struct run_request *run, const struct route_loop *loop, bool *is_overhead) {
+static void find_mix(struct anatomy *anatomy, const struct run_request *run, const struct route_loop *loop,
+                     bool *is_overhead) {
     uint8_t uses[REGISTER_COUNT] = {0};
     for (unsigned pass = 0; pass < 2 * PASSES; pass++) {
         for (uint32_t i = loop->last_step; i > loop->first_step; i--) {
@@ -65,8 +70,10 @@ struct writer {
 static uint64_t delay_of(const struct run_request *run, const struct writer *writer, const struct access *reader) {
     const struct operation *operation = &run->operations[run->route->steps.items[writer->step].subject];
     if (operation->traits & TRAIT_ASYNC) return operation->interval;
-    if (operation->traits & TRAIT_COUNTED || !reader) return operation->latency + miss_latency(operation, run->parameters);
-    const uint64_t needed = isa_latencies[run->kernel->architecture->latencies].cycles[DEPENDENCE_RAW][writer->port][reader->port % PORTS_PER_FILE];
+    if (operation->traits & TRAIT_COUNTED || !reader)
+        return operation->latency + miss_latency(operation, run->parameters);
+    const uint64_t needed = isa_latencies[run->kernel->architecture->latencies]
+                                .cycles[DEPENDENCE_RAW][writer->port][reader->port % PORTS_PER_FILE];
     return MAX(needed, operation->accumulator ? operation->interval + run->parameters[PARAMETER_TENSOR_FORWARD] : 1);
 }
 
@@ -76,7 +83,8 @@ static struct link place(const struct run_request *run, uint32_t step, struct wr
     struct link link = {0};
     for (unsigned i = 0; i < instruction->access_count; i++) {
         for (unsigned reg = accesses[i].first; reg < accesses[i].first + accesses[i].count; reg++) {
-            const uint64_t ready = writers[reg].step ? writers[reg].start + delay_of(run, &writers[reg], &accesses[i]) : 0;
+            const uint64_t ready =
+                writers[reg].step ? writers[reg].start + delay_of(run, &writers[reg], &accesses[i]) : 0;
             if (i >= instruction->read_count)
                 writers[reg] = (struct writer){link.start, step, accesses[i].port};
             else if (ready > link.start)
@@ -96,16 +104,20 @@ static void find_chain(struct anatomy *anatomy, const struct run_request *run, c
         for (uint32_t step = loop->first_step + 1; step < loop->last_step; step++) {
             if (run->route->steps.items[step].kind != STEP_INSTRUCTION) continue;
             const struct link link = place(run, step, writers);
-            if (iteration + 1 == ITERATIONS) anatomy->carried_cycles = MAX(anatomy->carried_cycles, link.start - links[step - loop->first_step].start);
+            if (iteration + 1 == ITERATIONS)
+                anatomy->carried_cycles =
+                    MAX(anatomy->carried_cycles, link.start - links[step - loop->first_step].start);
             links[step - loop->first_step] = link;
             const uint64_t end = link.start + delay_of(run, &(struct writer){.step = step}, NULL);
             if (iteration > 0 || end <= anatomy->chain_cycles) continue;
             anatomy->chain_cycles = end;
             last = step;
         }
-        for (; last; last = links[last - loop->first_step].previous) PUSH(anatomy->chain, run->route->steps.items[last].subject);
+        for (; last; last = links[last - loop->first_step].previous)
+            PUSH(anatomy->chain, run->route->steps.items[last].subject);
     }
-    for (size_t i = 0, j = anatomy->chain.count; i + 1 < j--; i++) SWAP(anatomy->chain.items[i], anatomy->chain.items[j]);
+    for (size_t i = 0, j = anatomy->chain.count; i + 1 < j--; i++)
+        SWAP(anatomy->chain.items[i], anatomy->chain.items[j]);
     free(links);
 }
 

@@ -61,27 +61,36 @@ static void list_unused(const struct speaker *speaker, const struct estimate *es
     const struct instruction *instructions = speaker->kernel->instructions.items;
     FOR_EACH (const struct override, trips, estimate->settings->trips) {
         bool used = false;
-        FOR_EACH (const struct route_loop, loop, estimate->route.loops) used |= instructions[loop->instruction].address == trips->key;
+        FOR_EACH (const struct route_loop, loop, estimate->route.loops)
+            used |= instructions[loop->instruction].address == trips->key;
         if (!used) say_unused(speaker, "--trips", trips->key);
     }
     FOR_EACH (const struct override, branch, estimate->settings->branches) {
         bool used = false;
         FOR_EACH (const struct step, step, estimate->route.steps)
-            used |= step->kind == STEP_INSTRUCTION && instructions[step->subject].address == branch->key && may_transfer(&instructions[step->subject]);
+            used |= step->kind == STEP_INSTRUCTION && instructions[step->subject].address == branch->key &&
+                    may_transfer(&instructions[step->subject]);
         if (!used) say_unused(speaker, "--branch", branch->key);
     }
     FOR_EACH (const struct override, given, estimate->settings->arguments) {
         bool used = false;
-        FOR_EACH (const struct argument, argument, speaker->kernel->arguments) used |= argument->ordinal == given->key && argument->size % 4 == 0;
-        if (!used) speaker->say(speaker->context, "--param numbers an argument that is not known as whole words here; give its offset in bank 0, such as 0x160");
+        FOR_EACH (const struct argument, argument, speaker->kernel->arguments)
+            used |= argument->ordinal == given->key && argument->size % 4 == 0;
+        if (!used)
+            speaker->say(speaker->context,
+                         "--param numbers an argument that is not known as whole words here; give its offset in bank "
+                         "0, such as 0x160");
     }
 }
 
-void list_caveats(const struct estimate *estimate, const struct kernel *kernel, void (*say)(void *context, const char *caveat), void *context) {
+void list_caveats(const struct estimate *estimate, const struct kernel *kernel,
+                  void (*say)(void *context, const char *caveat), void *context) {
     const struct speaker speaker = {kernel, say, context};
     ARRAY(uint16_t) named = {0};
     FOR_EACH (const struct route_loop, loop, estimate->route.loops)
-        if (loop->source == TRIPS_UNKNOWABLE) say_about(&speaker, "loop", loop->instruction, "spins until something else happens; it is taken to run once");
+        if (loop->source == TRIPS_UNKNOWABLE)
+            say_about(&speaker, "loop", loop->instruction,
+                      "spins until something else happens; it is taken to run once");
     FOR_EACH (const struct step, step, estimate->route.steps) {
         if (step->kind != STEP_INSTRUCTION) continue;
         const struct instruction *instruction = &kernel->instructions.items[step->subject];
@@ -91,7 +100,9 @@ void list_caveats(const struct estimate *estimate, const struct kernel *kernel, 
         if (!is_new) continue;
         PUSH(named, isa_forms[instruction->form].mnemonic);
         say_about(&speaker, mnemonic_of(instruction), step->subject,
-                  calls_out ? "and any like it run code outside the kernel, which is not counted" : "and any like it take a time that depends on more than this SM's cores; it is not counted");
+                  calls_out
+                      ? "and any like it run code outside the kernel, which is not counted"
+                      : "and any like it take a time that depends on more than this SM's cores; it is not counted");
     }
     free(named.items);
     list_unused(&speaker, estimate);

@@ -19,9 +19,11 @@ struct resolved_accesses count_resolved(const struct kernel *kernel, const struc
 
 // Calls `say` with each thing that the real time depends on and the model does not know, and with each option that
 // named nothing in this kernel.
-void list_caveats(const struct estimate *estimate, const struct kernel *kernel, void (*say)(void *context, const char *caveat), void *context);
+void list_caveats(const struct estimate *estimate, const struct kernel *kernel,
+                  void (*say)(void *context, const char *caveat), void *context);
 
 // The parameters that every estimate names, changed or not.
 static inline bool is_always_stated(enum parameter parameter) {
-    return parameter == PARAMETER_MEMORY || parameter == PARAMETER_ICACHE || parameter == PARAMETER_CONSTANTS || parameter == PARAMETER_DEPENDENCES;
+    return parameter == PARAMETER_MEMORY || parameter == PARAMETER_ICACHE || parameter == PARAMETER_CONSTANTS ||
+           parameter == PARAMETER_DEPENDENCES;
 }

@@ -4,6 +4,8 @@ struct operand_reads operand_reads_of(const struct instruction *instruction) {
     const struct isa_form *form = &isa_forms[instruction->form];
     struct operand_reads reads = {0};
     if (instruction->guard == GUARD_NEVER || has_trait(instruction, TRAIT_COUNTED)) return reads;
+    const enum unit unit = behaviour_of(instruction)->unit;
+    reads.is_tensor = unit == UNIT_TENSOR || unit >= PIPE_COUNT;
     for (unsigned i = 0; i < form->read_count; i++) {
         const struct isa_operand *operand = &isa_operands[form->first_operand + i];
         if (operand->file != FILE_R) continue;
@@ -16,9 +18,11 @@ struct operand_reads operand_reads_of(const struct instruction *instruction) {
         if (!has_slot || range.count == 0) continue;
         reads.first[slot] = (uint8_t)range.first;
         reads.flags[slot] = operand->reuse_flags;
-        if (instruction->control.reuse & operand->reuse_flags && !instruction->control.yield) reads.kept |= (uint8_t)(1U << slot);
+        if (instruction->control.reuse & operand->reuse_flags && !instruction->control.yield)
+            reads.kept |= (uint8_t)(1U << slot);
         for (unsigned other = 0; other < SLOTS; other++)
-            if (other != slot && reads.first[other] == range.first && reads.in_bank[other][0] + reads.in_bank[other][1] >= (int)range.count)
+            if (other != slot && reads.first[other] == range.first &&
+                reads.in_bank[other][0] + reads.in_bank[other][1] >= (int)range.count)
                 reads.repeated |= (uint8_t)(1U << slot);
     }
     return reads;

@@ -12,6 +12,7 @@ struct operand_reads {
     uint8_t in_bank[SLOTS][BANKS];
     uint8_t flags[SLOTS];  // the control bits that set each slot's reuse
     uint8_t without_slot[BANKS];
+    bool is_tensor;
     uint8_t kept;      // slots, as bits: those with .reuse
     uint8_t repeated;  // and those whose register an earlier slot reads too
 };
@@ -19,7 +20,9 @@ struct operand_reads {
 struct operand_reads operand_reads_of(const struct instruction *instruction);
 
 struct banks {
-    uint32_t cached[SLOTS][BANKS];  // a warp and a register, or 0
+    // A warp and a register, or 0. Tensor operations have a cache of their own: ptxas keeps their operands across other
+    // instructions that read the same slot, as it does with no others.
+    uint32_t cached[2][SLOTS][BANKS];
     uint64_t next_read[BANKS];      // in cycles times ports
 };
 
@@ -33,21 +36,24 @@ static inline uint32_t cache_tag(const struct operand_reads *reads, unsigned slo
 }
 
 // Counts the reads that miss the cache. Any read evicts what its bank and slot held, unless it keeps its own value.
-static inline void read_through_cache(struct banks *banks, const struct operand_reads *reads, unsigned warp, unsigned missed[BANKS]) {
+static inline void read_through_cache(struct banks *banks, const struct operand_reads *reads, unsigned warp,
+                                      unsigned missed[BANKS]) {
     for (unsigned bank = 0; bank < BANKS; bank++) {
         missed[bank] = reads->without_slot[bank];
         for (unsigned slot = 0; slot < SLOTS; slot++) {
             if (!reads->in_bank[slot][bank]) continue;
             const uint32_t tag = cache_tag(reads, slot, bank, warp);
-            if (banks->cached[slot][bank] != tag && !(reads->repeated >> slot & 1)) missed[bank] += reads->in_bank[slot][bank];
-            banks->cached[slot][bank] = reads->kept >> slot & 1 ? tag : 0;
+            if (banks->cached[reads->is_tensor][slot][bank] != tag && !(reads->repeated >> slot & 1))
+                missed[bank] += reads->in_bank[slot][bank];
+            banks->cached[reads->is_tensor][slot][bank] = reads->kept >> slot & 1 ? tag : 0;
         }
     }
 }
 
 // Allocate holds an instruction until its reads fit in the window that follows. Returns the cycles that it is held
 // beyond `cycle`. An operation with more reads than a window has room for spreads them over twice their number.
-static inline unsigned reserve_ports(struct banks *banks, const unsigned missed[BANKS], uint64_t cycle, unsigned ports, unsigned window) {
+static inline unsigned reserve_ports(struct banks *banks, const unsigned missed[BANKS], uint64_t cycle, unsigned ports,
+                                     unsigned window) {
     const unsigned most = MAX(missed[0], missed[1]);
     const uint64_t room = (uint64_t)(most > window ? 2 * most : window) * ports;
     uint64_t start = (cycle + 1) * ports;

@@ -5,8 +5,7 @@
 enum { WAYS = 4 };
 
 void cache_reset(struct cache *cache, size_t lines) {
-    RESIZE(cache->lines, MAX(lines / WAYS, 1) * WAYS);
-    memset(cache->lines.items, 0, cache->lines.count * sizeof *cache->lines.items);
+    RESIZE_ZEROED(cache->lines, MAX(lines / WAYS, 1) * WAYS);
 }
 
 struct cache_line *cache_touch(struct cache *cache, uint32_t line, bool *hit) {

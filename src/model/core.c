@@ -95,10 +95,13 @@ static uint32_t instruction_of(const struct core_state *state, const struct warp
 static void fetch_for(struct core_state *state, unsigned index, uint64_t now) {
     struct warp *warp = &state->warps[index];
     const uint32_t line = warp->fetch_next++ / INSTRUCTIONS_PER_LINE;
-    if (line != warp->line && !state->instructions.always_hits) warp->line_arrival = fetch_line(&state->instructions, index % SUB_CORE_COUNT, line, now);
+    if (line != warp->line && !state->instructions.always_hits)
+        warp->line_arrival = fetch_line(&state->instructions, index % SUB_CORE_COUNT, line, now);
     warp->line = line;
-    warp->buffer[(warp->buffer_first + warp->buffered++) % MOST_BUFFERED] = MAX(now, warp->line_arrival) + state->parameters[PARAMETER_FETCH_STAGES];
-    if (warp->buffered == state->parameters[PARAMETER_FETCH_BUFFER]) state->sub_cores[index % SUB_CORE_COUNT].hungry &= ~(UINT64_C(1) << index);
+    warp->buffer[(warp->buffer_first + warp->buffered++) % MOST_BUFFERED] =
+        MAX(now, warp->line_arrival) + state->parameters[PARAMETER_FETCH_STAGES];
+    if (warp->buffered == state->parameters[PARAMETER_FETCH_BUFFER])
+        state->sub_cores[index % SUB_CORE_COUNT].hungry &= ~(UINT64_C(1) << index);
 }
 
 static unsigned first_choice(uint64_t warps, unsigned greedy) {
@@ -158,7 +161,9 @@ static void hold_for_unit(struct core_state *state, unsigned index) {
         return;
     }
     const uint64_t free = *pipe_of(state, sub_core, operation);
-    const uint64_t queued = operation->traits & TRAIT_ASYNC ? WGMMA_QUEUE : operation->traits & TRAIT_COUNTED ? state->parameters[PARAMETER_UNIT_QUEUE] : 0;
+    const uint64_t queued = operation->traits & TRAIT_ASYNC     ? WGMMA_QUEUE
+                            : operation->traits & TRAIT_COUNTED ? state->parameters[PARAMETER_UNIT_QUEUE]
+                                                                : 0;
     hold(warp, free - MIN(free, queued * operation->interval), STALL_MATH_THROTTLE);
     if (operation->accumulator && sub_core->accumulator == (index << 16 | operation->accumulator))
         hold(warp, sub_core->accumulator_ready, STALL_MATH_THROTTLE);
@@ -171,10 +176,12 @@ static bool can_issue(struct core_state *state, unsigned index, uint64_t now) {
     hold(warp, now, STALL_NOT_SELECTED);
     if (warp->padding) return true;
     if (operation->wait.drained) hold_for_counters(warp);
-    hold(warp, warp->buffered ? warp->buffer[warp->buffer_first] : MAX(now + 1, warp->fetch_from), STALL_NO_INSTRUCTION);
+    hold(warp, warp->buffered ? warp->buffer[warp->buffer_first] : MAX(now + 1, warp->fetch_from),
+         STALL_NO_INSTRUCTION);
     hold(warp, sub_core->issue_free, STALL_DISPATCH);
     hold_for_unit(state, index);
-    if (warp->ready > now || !operation->constant || operation->pipe == UNIT_CONSTANT || warp->has_constant) return warp->ready <= now;
+    if (warp->ready > now || !operation->constant || operation->pipe == UNIT_CONSTANT || warp->has_constant)
+        return warp->ready <= now;
     bool hit = false;
     struct cache_line *line = cache_touch(&state->constants[index % SUB_CORE_COUNT], operation->constant, &hit);
     if (!hit) line->arrival = now + state->parameters[PARAMETER_CONSTANT_MISS];
@@ -202,10 +209,13 @@ static struct completion execute(struct core *core, unsigned index, uint64_t now
     const uint64_t allocated = MAX(now + ALLOCATE_STAGE, sub_core->allocate_free);
     sub_core->issue_free = allocated - 1;
     if (uses_memory_unit(operation)) {
-        const uint64_t port = MIN(sub_core->banks.next_read[0], sub_core->banks.next_read[1]) / parameters[PARAMETER_READ_PORTS];
-        const struct completion completion = send_to_memory(&state->memory, index % SUB_CORE_COUNT, operation, now, port - MIN(port, ALLOCATE_STAGE + 1), parameters);
+        const uint64_t port =
+            MIN(sub_core->banks.next_read[0], sub_core->banks.next_read[1]) / parameters[PARAMETER_READ_PORTS];
+        const struct completion completion = send_to_memory(&state->memory, index % SUB_CORE_COUNT, operation, now,
+                                                            port - MIN(port, ALLOCATE_STAGE + 1), parameters);
         if (operation->control.write_counter < COUNTER_COUNT)
-            sub_core->write_backs[completion.done % WRITE_BACK_RING] = (struct write_back){completion.done, &warp->counters[operation->control.write_counter], operation->write_banks};
+            sub_core->write_backs[completion.done % WRITE_BACK_RING] = (struct write_back){
+                completion.done, &warp->counters[operation->control.write_counter], operation->write_banks};
         return completion;
     }
     uint64_t *free = pipe_of(state, sub_core, operation);
@@ -217,10 +227,13 @@ static struct completion execute(struct core *core, unsigned index, uint64_t now
         if (!hit) line->arrival = now + parameters[PARAMETER_CONSTANT_MISS];
         start = MAX(start, line->arrival);
     }
-    if (operation->traits & TRAIT_COUNTED) return (struct completion){start + operation->release, start + operation->latency};
+    if (operation->traits & TRAIT_COUNTED)
+        return (struct completion){start + operation->release, start + operation->latency};
     unsigned missed[BANKS];
     read_through_cache(&sub_core->banks, &operation->reads, index, missed);
-    const uint64_t leaves = allocated + reserve_ports(&sub_core->banks, missed, allocated, parameters[PARAMETER_READ_PORTS], parameters[PARAMETER_READ_WINDOW]);
+    const uint64_t leaves =
+        allocated + reserve_ports(&sub_core->banks, missed, allocated, parameters[PARAMETER_READ_PORTS],
+                                  parameters[PARAMETER_READ_WINDOW]);
     core->port_reads += missed[0] + missed[1];
     sub_core->allocate_free = leaves + 1;
     if (operation->pipe == UNIT_TENSOR) {
@@ -237,7 +250,8 @@ static void record(struct core *core, unsigned index, struct completion completi
     const uint64_t shift = warp->skipped;
     struct issue_event event = {index, warp->step, core->now + shift, completion.done + shift, {0}, {0}};
     for (unsigned i = 0; i < STALL_COUNT; i++) event.waited[i] = (uint32_t)warp->accounted[i];
-    for (unsigned i = 0; i < COUNTER_COUNT; i++) event.counters[i] = (uint8_t)counter_value(&warp->counters[i], core->now);
+    for (unsigned i = 0; i < COUNTER_COUNT; i++)
+        event.counters[i] = (uint8_t)counter_value(&warp->counters[i], core->now);
     memset(warp->accounted, 0, sizeof warp->accounted);
     if (core->state->request->records_events && core->events.count < MOST_EVENTS) PUSH(core->events, event);
     event.cycle++;
@@ -258,7 +272,8 @@ static void meet_at_barrier(struct core_state *state, unsigned index, uint64_t n
 }
 
 // The warp has moved on from `last`, and is held for whatever is known now.
-static void hold_for_dependences(struct core_state *state, struct warp *warp, uint32_t last, struct completion completion) {
+static void hold_for_dependences(struct core_state *state, struct warp *warp, uint32_t last,
+                                 struct completion completion) {
     const struct kernel *kernel = state->request->kernel;
     const struct operation *operation = &state->request->operations[last];
     const uint64_t now = warp->last_issue;
@@ -354,12 +369,15 @@ static void fill_caches(struct core_state *state, uint32_t first, uint32_t end) 
     const bool cold_constants = whole && state->parameters[PARAMETER_CONSTANTS];
     uint32_t line = UINT32_MAX;
     instruction_memory_reset(&state->instructions, state->parameters, cold_code, request->kernel->instructions.count);
-    for (size_t i = 0; i < COUNT_OF(state->constants); i++) cache_reset(&state->constants[i], (size_t)state->parameters[PARAMETER_CONSTANT_SIZE] * CONSTANT_LINES_PER_KIB);
-    for (const struct step *step = request->route->steps.items + first; step < request->route->steps.items + end; step++) {
+    for (size_t i = 0; i < COUNT_OF(state->constants); i++)
+        cache_reset(&state->constants[i], (size_t)state->parameters[PARAMETER_CONSTANT_SIZE] * CONSTANT_LINES_PER_KIB);
+    for (const struct step *step = request->route->steps.items + first; step < request->route->steps.items + end;
+         step++) {
         if (step->kind != STEP_INSTRUCTION) continue;
         const uint32_t constant = request->operations[step->subject].constant;
         bool hit = false;
-        for (size_t i = 0; constant && !cold_constants && i < COUNT_OF(state->constants); i++) cache_touch(&state->constants[i], constant, &hit);
+        for (size_t i = 0; constant && !cold_constants && i < COUNT_OF(state->constants); i++)
+            cache_touch(&state->constants[i], constant, &hit);
         if (cold_code || line == step->subject / INSTRUCTIONS_PER_LINE) continue;
         line = step->subject / INSTRUCTIONS_PER_LINE;
         instruction_memory_warm(&state->instructions, line);
@@ -372,7 +390,8 @@ static void start_warp(struct core *core, unsigned index) {
     struct warp *warp = memset(&state->warps[index], 0, offsetof(struct warp, trips_left));
     memset(warp->accounted, 0, sizeof warp->accounted);
     for (unsigned i = 0; i < TRACKED_COUNTERS; i++) memset(&warp->counters[i], 0, offsetof(struct counter, undone));
-    warp->registers = state->mechanism == BY_CONTROL_BITS ? NULL : state->registers.items + (size_t)index * REGISTER_COUNT;
+    warp->registers =
+        state->mechanism == BY_CONTROL_BITS ? NULL : state->registers.items + (size_t)index * REGISTER_COUNT;
     warp->line = UINT32_MAX;
     if (!go_to(core, warp, core->first_step)) return;
     warp->fetch_next = instruction_of(state, warp);
@@ -384,7 +403,8 @@ static void start_warp(struct core *core, unsigned index) {
 void core_start(struct core *core, const struct run_request *request) {
     if (!core->state) core->state = allocate_zeroed(1, sizeof *core->state);
     struct core_state *state = memset(core->state, 0, offsetof(struct core_state, warps));
-    const struct route_loop *loop = request->endless_loop == NO_LOOP ? NULL : &request->route->loops.items[request->endless_loop];
+    const struct route_loop *loop =
+        request->endless_loop == NO_LOOP ? NULL : &request->route->loops.items[request->endless_loop];
     const uint32_t end = loop ? loop->last_step + 1 : (uint32_t)request->route->steps.count;
     state->request = request;
     state->parameters = request->parameters;
@@ -392,10 +412,8 @@ void core_start(struct core *core, const struct run_request *request) {
     state->keeps_history = request->records_events || request->kernel->traits & TRAIT_DEPBAR;
     core->now = core->finish = core->issued = core->port_reads = core->events.count = core->clock_reads.count = 0;
     core->first_step = loop ? loop->first_step : 0;
-    RESIZE(core->tallies, end - core->first_step);
-    memset(core->tallies.items, 0, core->tallies.count * sizeof *core->tallies.items);
-    RESIZE(state->registers, state->mechanism == BY_CONTROL_BITS ? 0 : (size_t)request->warps * REGISTER_COUNT);
-    memset(state->registers.items, 0, state->registers.count * sizeof *state->registers.items);
+    RESIZE_ZEROED(core->tallies, end - core->first_step);
+    RESIZE_ZEROED(state->registers, state->mechanism == BY_CONTROL_BITS ? 0 : (size_t)request->warps * REGISTER_COUNT);
     fill_caches(state, core->first_step, end);
     for (unsigned i = 0; i < SUB_CORE_COUNT; i++) {
         state->sub_cores[i].wake = state->sub_cores[i].next_ready = NEVER;

@@ -41,7 +41,7 @@ struct run_request {
     const uint32_t *parameters;
     unsigned warps;
     unsigned block_warps;
-    uint32_t endless_loop;  // NO_LOOP runs the whole route; otherwise this loop alone, for ever
+    uint32_t endless_loop;   // NO_LOOP runs the whole route; otherwise this loop alone, for ever
     const bool *free_steps;  // those that take no time, or NULL
     bool records_events;
 };

@@ -18,7 +18,9 @@ enum { LONGEST_WINDOW_TRIPS = 12, MOST_WINDOWS = 5 };
 
 const char *resource_name(unsigned resource) {
     static const char names[][16] = {"issue", "register ports", "below L1"};
-    return resource < PIPE_COUNT ? pipe_name(resource) : resource < RESOURCE_COUNT ? names[resource - PIPE_COUNT] : "latency";
+    return resource < PIPE_COUNT       ? pipe_name(resource)
+           : resource < RESOURCE_COUNT ? names[resource - PIPE_COUNT]
+                                       : "latency";
 }
 
 // A pipe that is as busy as the issue slots says more than they do, and ports matter only if they are busier than both.
@@ -48,7 +50,8 @@ struct sample {
 static void add_tallies(struct sample *sample, const struct core *core, double weight) {
     for (size_t i = 0; i < core->tallies.count; i++)
         for (unsigned reason = 0; reason < STALL_COUNT; reason++)
-            sample->cells[(core->first_step - sample->first_step + i) * STALL_COUNT + reason] += weight * (double)core->tallies.items[i].cycles[reason];
+            sample->cells[(core->first_step - sample->first_step + i) * STALL_COUNT + reason] +=
+                weight * (double)core->tallies.items[i].cycles[reason];
     sample->port_reads += weight * (double)core->port_reads;
 }
 
@@ -61,7 +64,8 @@ static void add_sample(struct sample *sum, const struct sample *part, double wei
 static struct timing timing_of(const struct sample *sample, const struct run_request *run) {
     const double sub_cores = MIN(run->warps, SUB_CORE_COUNT);
     const uint32_t *parameters = run->parameters;
-    const double link_rate = parameters[parameters[PARAMETER_MEMORY] == LEVEL_L2 ? PARAMETER_L2_BYTES : PARAMETER_DRAM_BYTES];
+    const double link_rate =
+        parameters[parameters[PARAMETER_MEMORY] == LEVEL_L2 ? PARAMETER_L2_BYTES : PARAMETER_DRAM_BYTES];
     struct timing timing = {.cycles = sample->cycles};
     double all = 0;
     double addressing = 0;
@@ -75,7 +79,8 @@ static struct timing timing_of(const struct sample *sample, const struct run_req
         }
         const struct operation *operation = &run->operations[step.subject];
         const bool shared = operation->pipe == UNIT_FP64 && parameters[PARAMETER_FP64_SHARED];
-        const double busy = operation->passes ? MAX(operation->passes, parameters[PARAMETER_REQUEST_INTERVAL]) : operation->interval / (shared ? 1 : sub_cores);
+        const double busy = operation->passes ? MAX(operation->passes, parameters[PARAMETER_REQUEST_INTERVAL])
+                                              : operation->interval / (shared ? 1 : sub_cores);
         timing.use[operation->pipe] += cells[STALL_SELECTED] * busy;
         timing.use[RESOURCE_ISSUE] += cells[STALL_SELECTED] / sub_cores;
         if (operation->passes) addressing += cells[STALL_SELECTED] * operation->interval / sub_cores;
@@ -103,8 +108,8 @@ static double iteration_length(const struct run_request *run, uint32_t index) {
     return length;
 }
 
-// One iteration in every warp, without the skipped iterations of inner loops. Windows are counted in instructions, since
-// a greedy scheduler lets some warps run far ahead of others.
+// One iteration in every warp, without the skipped iterations of inner loops. Windows are counted in instructions,
+// since a greedy scheduler lets some warps run far ahead of others.
 static struct sample run_until_steady(struct estimate *estimate, struct run_request run, uint32_t index) {
     const struct route_loop *loop = &run.route->loops.items[index];
     const size_t steps = loop->last_step + 1 - loop->first_step;
@@ -136,7 +141,8 @@ static struct sample run_until_steady(struct estimate *estimate, struct run_requ
     for (size_t i = 0; i < steps * STALL_COUNT; i++) starved -= sample.cells[i] /= iterations;
     // A warp that the scheduler never looked at has no cycles to its name.
     for (size_t i = 0; run.warps > SUB_CORE_COUNT && starved > 0 && i < steps; i++)
-        sample.cells[i * STALL_COUNT + STALL_NOT_SELECTED] += starved * sample.cells[i * STALL_COUNT + STALL_SELECTED] / length / run.warps;
+        sample.cells[i * STALL_COUNT + STALL_NOT_SELECTED] +=
+            starved * sample.cells[i * STALL_COUNT + STALL_SELECTED] / length / run.warps;
     return sample;
 }
 
@@ -164,15 +170,18 @@ struct loop_totals {
     struct sample inner;
 };
 
-static void fold_into_parent(const struct route_loop *loop, const struct sample *iteration, struct loop_totals *own, struct loop_totals *parent) {
+static void fold_into_parent(const struct route_loop *loop, const struct sample *iteration, struct loop_totals *own,
+                             struct loop_totals *parent) {
     const double simulated = (double)loop->simulated_trips;
     parent->inner_cycles += loop->skipped_cycles + simulated * own->inner_cycles;
     if (iteration->cells) add_sample(&parent->inner, iteration, (double)loop->trips - simulated);
     if (own->inner.cells) add_sample(&parent->inner, &own->inner, simulated);
 }
 
-// Adds what the skipped iterations amount to, to `whole`. `kind` is where the loops' timings go, or RUN_COUNT for nowhere.
-static void time_loops(struct estimate *estimate, const struct run_request *run, enum run_kind kind, struct sample *whole) {
+// Adds what the skipped iterations amount to, to `whole`. `kind` is where the loops' timings go, or RUN_COUNT for
+// nowhere.
+static void time_loops(struct estimate *estimate, const struct run_request *run, enum run_kind kind,
+                       struct sample *whole) {
     struct route *route = &estimate->route;
     struct loop_totals *totals = allocate_zeroed(route->loops.count + 1, sizeof *totals);
     totals[route->loops.count].inner = *whole;
@@ -191,7 +200,8 @@ static void time_loops(struct estimate *estimate, const struct run_request *run,
         if (!parent->inner.cells) {
             const struct route_loop *around = &route->loops.items[loop->parent];
             const size_t steps = around->last_step + 1 - around->first_step;
-            parent->inner = (struct sample){allocate_zeroed(steps * STALL_COUNT, sizeof(double)), around->first_step, steps, 0, 0};
+            parent->inner =
+                (struct sample){allocate_zeroed(steps * STALL_COUNT, sizeof(double)), around->first_step, steps, 0, 0};
         }
         fold_into_parent(loop, &iteration, own, parent);
         free(iteration.cells);
@@ -203,14 +213,15 @@ static void time_loops(struct estimate *estimate, const struct run_request *run,
 }
 
 // Leaves the run's warp cycles in the estimate's cells.
-static bool time_kernel(struct estimate *estimate, const struct run_request *run, struct core *core, enum run_kind kind, struct timing *timing, struct text *error) {
+static bool time_kernel(struct estimate *estimate, const struct run_request *run, struct core *core, enum run_kind kind,
+                        struct timing *timing, struct text *error) {
     if (plan_loops(&estimate->route, run->warps) * run->warps > MOST_SIMULATED)
         return fail(error, "it would take more than %.0f billion instructions to simulate", MOST_SIMULATED / 1e9);
-    RESIZE(estimate->cells, estimate->route.steps.count * STALL_COUNT);
-    memset(estimate->cells.items, 0, estimate->cells.count * sizeof(double));
+    RESIZE_ZEROED(estimate->cells, estimate->route.steps.count * STALL_COUNT);
     struct sample whole = {estimate->cells.items, 0, estimate->route.steps.count, 0, 0};
     time_loops(estimate, run, kind, &whole);
-    if (!(whole.cycles <= MOST_CYCLES)) return fail(error, "with these trip counts it takes more than %.0e cycles", MOST_CYCLES);
+    if (!(whole.cycles <= MOST_CYCLES))
+        return fail(error, "with these trip counts it takes more than %.0e cycles", MOST_CYCLES);
     core_start(core, run);
     core_run(core, UINT64_MAX);
     estimate->simulated += core->issued;
@@ -261,8 +272,10 @@ static void dissect_loops(struct estimate *estimate, struct run_request run) {
         struct loop_estimate *loop = &estimate->loops.items[index];
         const struct route_loop *place = &estimate->route.loops.items[index];
         loop->cycles_without_overhead = MIN(loop->cycles_without_overhead, loop->timings[estimate->main].cycles);
-        for (uint32_t around = place->parent, repeats = 1; around != NO_LOOP && repeats > 0; around = estimate->route.loops.items[around].parent) {
-            estimate->loops.items[around].cycles_without_overhead += (double)repeats * (double)(place->trips - place->simulated_trips) * loop->cycles_without_overhead;
+        for (uint32_t around = place->parent, repeats = 1; around != NO_LOOP && repeats > 0;
+             around = estimate->route.loops.items[around].parent) {
+            estimate->loops.items[around].cycles_without_overhead +=
+                (double)repeats * (double)(place->trips - place->simulated_trips) * loop->cycles_without_overhead;
             repeats *= (uint32_t)estimate->route.loops.items[around].simulated_trips;
         }
     }
@@ -285,29 +298,45 @@ static bool prepare(struct estimate *estimate, const struct kernel *kernel, cons
     estimate->simulated = 0;
     loops_find(&estimate->nest, cfg);
     find_values(&estimate->values, kernel, cfg, &estimate->nest, &estimate->launch, true);
-    if (!route_choose(&estimate->route, &(struct route_request){kernel, cfg, &estimate->nest, &estimate->values, settings}))
+    if (!route_choose(&estimate->route,
+                      &(struct route_request){kernel, cfg, &estimate->nest, &estimate->values, settings}))
         return fail(error, "its loops nest more than %d deep", DEEPEST_NEST);
     RESIZE(estimate->operations, kernel->instructions.count);
     for (uint32_t i = 0; i < kernel->instructions.count; i++)
-        estimate->operations.items[i] = operation_of(kernel, i, estimate->parameters.values, &estimate->values.accesses.items[i]);
+        estimate->operations.items[i] =
+            operation_of(kernel, i, estimate->parameters.values, &estimate->values.accesses.items[i]);
     forget_loops(estimate);
-    RESIZE(estimate->loops, estimate->route.loops.count);
-    memset(estimate->loops.items, 0, estimate->loops.count * sizeof *estimate->loops.items);
+    RESIZE_ZEROED(estimate->loops, estimate->route.loops.count);
     return true;
 }
 
-bool estimate_cycles(struct estimate *estimate, const struct kernel *kernel, const struct cfg *cfg, const struct settings *settings, enum detail detail, struct text *error) {
+bool estimate_cycles(struct estimate *estimate, const struct kernel *kernel, const struct cfg *cfg,
+                     const struct settings *settings, enum detail detail, struct text *error) {
     estimate->settings = settings;
     if (!prepare(estimate, kernel, cfg, error)) return false;
     const enum run_kind main = estimate->main, other = main == RUN_ALONE ? RUN_CROWDED : RUN_ALONE;
     // Without a known block, the warps that were asked for are one.
-    const bool one_block = settings->warps && settings->warps <= MOST_BLOCK_THREADS / WARP_LANES && estimate->occupancy.block_is_assumed && estimate->parameters.bases[PARAMETER_BLOCK_THREADS] != BASIS_NONE;
+    const bool one_block = settings->warps && settings->warps <= MOST_BLOCK_THREADS / WARP_LANES &&
+                           estimate->occupancy.block_is_assumed &&
+                           estimate->parameters.bases[PARAMETER_BLOCK_THREADS] != BASIS_NONE;
     if (one_block) estimate->occupancy.block_threads = (estimate->occupancy.block_warps = settings->warps) * WARP_LANES;
-    struct run_request run = {kernel, estimate->operations.items, &estimate->route, estimate->parameters.values, estimate->warps[other], estimate->occupancy.block_warps, NO_LOOP, NULL, false};
-    if (detail == DETAIL_ALL && !time_kernel(estimate, &run, &estimate->scratch, other, &estimate->timings[other], error)) return false;
+    struct run_request run = {kernel,
+                              estimate->operations.items,
+                              &estimate->route,
+                              estimate->parameters.values,
+                              estimate->warps[other],
+                              estimate->occupancy.block_warps,
+                              NO_LOOP,
+                              NULL,
+                              false};
+    if (detail == DETAIL_ALL &&
+        !time_kernel(estimate, &run, &estimate->scratch, other, &estimate->timings[other], error))
+        return false;
     run.warps = estimate->warps[main];
     run.records_events = settings->timeline;
-    if (!time_kernel(estimate, &run, &estimate->core, detail == DETAIL_CYCLES ? RUN_COUNT : main, &estimate->timings[main], error)) return false;
+    if (!time_kernel(estimate, &run, &estimate->core, detail == DETAIL_CYCLES ? RUN_COUNT : main,
+                     &estimate->timings[main], error))
+        return false;
     share_out_cycles(estimate, kernel);
     if (detail != DETAIL_ALL) return true;
     struct isa_parameters ideal = estimate->parameters;
@@ -323,7 +352,8 @@ bool estimate_cycles(struct estimate *estimate, const struct kernel *kernel, con
 
 uint64_t cycles_waited_at(const struct estimate *estimate, size_t index) {
     uint64_t cycles = 0;
-    for (unsigned i = STALL_WAIT; i < STALL_NOT_SELECTED; i++) cycles += estimate->by_instruction.items[index].cycles[i];
+    for (unsigned i = STALL_WAIT; i < STALL_NOT_SELECTED; i++)
+        cycles += estimate->by_instruction.items[index].cycles[i];
     return cycles;
 }
 
@@ -334,7 +364,8 @@ void estimate_free(struct estimate *estimate) {
     route_free(&estimate->route);
     core_free(&estimate->core);
     core_free(&estimate->scratch);
-    void *arrays[] = {estimate->launch.constants.items, estimate->operations.items, estimate->loops.items, estimate->by_instruction.items, estimate->executions.items, estimate->cells.items};
+    void *arrays[] = {estimate->launch.constants.items, estimate->operations.items, estimate->loops.items,
+                      estimate->by_instruction.items,   estimate->executions.items, estimate->cells.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++) free(arrays[i]);
     *estimate = (struct estimate){0};
 }

@@ -57,8 +57,10 @@ struct estimate {
     ARRAY(double) cells;
 };
 
-// DETAIL_CYCLES gives only the main run's cycles and stalls, and DETAIL_LOOPS its loops' too. On failure `error` says why.
-bool estimate_cycles(struct estimate *estimate, const struct kernel *kernel, const struct cfg *cfg, const struct settings *settings, enum detail detail, struct text *error);
+// DETAIL_CYCLES gives only the main run's cycles and stalls, and DETAIL_LOOPS its loops' too. On failure `error` says
+// why.
+bool estimate_cycles(struct estimate *estimate, const struct kernel *kernel, const struct cfg *cfg,
+                     const struct settings *settings, enum detail detail, struct text *error);
 // Before one instruction, for any reason but that another warp was chosen.
 uint64_t cycles_waited_at(const struct estimate *estimate, size_t index);
 void estimate_free(struct estimate *estimate);

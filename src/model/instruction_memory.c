@@ -6,10 +6,12 @@
 
 enum { LINES_PER_KIB = 8, SPARE_LINES = 2 };
 
-void instruction_memory_reset(struct instruction_memory *memory, const uint32_t *parameters, bool is_cold, size_t instructions) {
+void instruction_memory_reset(struct instruction_memory *memory, const uint32_t *parameters, bool is_cold,
+                              size_t instructions) {
     const size_t near_lines = (size_t)parameters[PARAMETER_ICACHE_L0] * LINES_PER_KIB;
     memory->parameters = parameters;
-    memory->always_hits = parameters[PARAMETER_ICACHE] == ICACHE_PERFECT || (!is_cold && instructions / INSTRUCTIONS_PER_LINE + SPARE_LINES <= near_lines);
+    memory->always_hits = parameters[PARAMETER_ICACHE] == ICACHE_PERFECT ||
+                          (!is_cold && instructions / INSTRUCTIONS_PER_LINE + SPARE_LINES <= near_lines);
     if (memory->always_hits) return;
     cache_reset(&memory->shared, (size_t)parameters[PARAMETER_ICACHE_L1] * LINES_PER_KIB);
     for (unsigned i = 0; i < SUB_CORE_COUNT; i++) {

@@ -16,7 +16,8 @@ struct instruction_memory {
     } streams[SUB_CORE_COUNT];
 };
 
-void instruction_memory_reset(struct instruction_memory *memory, const uint32_t *parameters, bool is_cold, size_t instructions);
+void instruction_memory_reset(struct instruction_memory *memory, const uint32_t *parameters, bool is_cold,
+                              size_t instructions);
 // Puts a line in every cache, as an earlier run would have.
 void instruction_memory_warm(struct instruction_memory *memory, uint32_t line);
 // When a line that is asked for now is in that sub-core's L0 cache.

@@ -35,7 +35,8 @@ static inline uint64_t queue_has_room_at(const struct memory_unit *unit, unsigne
 }
 
 // `readable` is the first cycle in which fixed-latency instructions leave it a register port.
-struct completion send_to_memory(struct memory_unit *unit, unsigned sub_core, const struct operation *operation, uint64_t now, uint64_t readable, const uint32_t *parameters);
+struct completion send_to_memory(struct memory_unit *unit, unsigned sub_core, const struct operation *operation,
+                                 uint64_t now, uint64_t readable, const uint32_t *parameters);
 
 // What the levels below L1 add to a load, when nothing else is in its way.
 uint32_t miss_latency(const struct operation *operation, const uint32_t *parameters);

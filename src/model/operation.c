@@ -3,7 +3,8 @@
 enum { CONSTANT_LINE_BYTES = 64, UNDEFINED_STALL_CYCLES = 2, MMA_STEP_SHARE = 2, TEXTURE_PASSES = 8 };
 
 const char *pipe_name(enum unit pipe) {
-    static const char names[PIPE_COUNT][9] = {"none", "fp32", "imad", "alu", "fp16", "uniform", "fp64", "special", "tensor", "memory", "texture", "constant", "control"};
+    static const char names[PIPE_COUNT][9] = {"none",    "fp32",   "imad",   "alu",     "fp16",     "uniform", "fp64",
+                                              "special", "tensor", "memory", "texture", "constant", "control"};
     return names[pipe];
 }
 
@@ -33,7 +34,8 @@ static struct widths general_widths(const struct instruction *instruction, struc
             operation->result = (uint16_t)(range.first + 1);
             if (range.count) operation->write_banks |= (uint8_t)(range.count > 1 ? 3 : 1 << range.first % BANKS);
         } else {
-            *(operand->position == ADDRESS_FIELD || operation->space == SPACE_COPY ? &widths.address : &widths.data) += range.count;
+            *(operand->position == ADDRESS_FIELD || operation->space == SPACE_COPY ? &widths.address : &widths.data) +=
+                range.count;
             if (operand->position == ADDEND_FIELD && range.count) operation->accumulator = (uint16_t)(range.first + 1);
         }
     }
@@ -41,7 +43,8 @@ static struct widths general_widths(const struct instruction *instruction, struc
 }
 
 // Sources and results cross a bus that takes the same time for each register. Part of that overlaps the fixed times.
-static void time_memory(struct operation *operation, struct widths widths, const uint32_t *parameters, const struct access_facts *facts) {
+static void time_memory(struct operation *operation, struct widths widths, const uint32_t *parameters,
+                        const struct access_facts *facts) {
     const unsigned transfer = parameters[PARAMETER_REGISTER_TRANSFER];
     const unsigned sent = transfer * (widths.address + widths.data);
     const bool on_chip = operation->space == SPACE_SHARED || operation->space == SPACE_CROSSBAR;
@@ -50,31 +53,46 @@ static void time_memory(struct operation *operation, struct widths widths, const
     operation->loads = widths.result > 0 || operation->space == SPACE_COPY;
     operation->is_slow = !on_chip;
     operation->interval = MAX(parameters[PARAMETER_ADDRESS_INTERVAL], sent);
-    operation->release = parameters[widths.data || !operation->loads ? PARAMETER_STORE_RELEASE : PARAMETER_LOAD_RELEASE] + MAX(sent, transfer);
+    operation->release =
+        parameters[widths.data || !operation->loads ? PARAMETER_STORE_RELEASE : PARAMETER_LOAD_RELEASE] +
+        MAX(sent, transfer);
     // Shared memory returns two registers in the time of one.
     operation->transfer = (uint16_t)(transfer * (on_chip ? (widths.result + 1) / 2 : widths.result));
-    operation->latency = parameters[gathers ? PARAMETER_MATRIX_LATENCY : on_chip ? PARAMETER_SHARED_LATENCY : PARAMETER_GLOBAL_LATENCY] +
+    operation->latency = parameters[gathers   ? PARAMETER_MATRIX_LATENCY
+                                    : on_chip ? PARAMETER_SHARED_LATENCY
+                                              : PARAMETER_GLOBAL_LATENCY] +
                          MAX(transfer * widths.address, 1U) - 1 + MAX(operation->transfer, transfer) - transfer;
     if (operation->space == SPACE_COPY) operation->latency = parameters[PARAMETER_COPY_LATENCY];
     const struct shared_footprint shared = facts ? facts->shared : (struct shared_footprint){0};
     const struct global_footprint global = facts ? facts->global : (struct global_footprint){0};
     const unsigned natural = gathers ? MAX(widths.result, widths.data) : words;
     operation->passes = (uint16_t)(shared.passes || global.lines ? MAX(shared.passes, global.lines) : natural);
-    operation->sectors = (uint16_t)(on_chip ? 0 : global.sectors ? global.sectors : words * WARP_LANES * 4 / SECTOR_BYTES);
-    operation->latency += parameters[PARAMETER_PASS_LATENCY] * (unsigned)(shared.passes - shared.fewest_passes) + (global.lines > words ? global.lines - words : 0);
+    operation->sectors = (uint16_t)(on_chip          ? 0
+                                    : global.sectors ? global.sectors
+                                                     : words * WARP_LANES * 4 / SECTOR_BYTES);
+    operation->latency += parameters[PARAMETER_PASS_LATENCY] * (unsigned)(shared.passes - shared.fewest_passes) +
+                          (global.lines > words ? global.lines - words : 0);
 }
 
-static void time_pipe(struct operation *operation, const struct isa_behaviour *behaviour, struct widths widths, const uint32_t *parameters) {
-    static const uint8_t intervals[] = {
-        [UNIT_FP32] = PARAMETER_FMA_INTERVAL,       [UNIT_IMAD] = PARAMETER_IMAD_INTERVAL,
-        [UNIT_ALU] = PARAMETER_ALU_INTERVAL,        [UNIT_FP16] = PARAMETER_FP16_INTERVAL,
-        [UNIT_UNIFORM] = PARAMETER_UNIFORM_INTERVAL, [UNIT_FP64] = PARAMETER_FP64_INTERVAL,
-        [UNIT_SPECIAL] = PARAMETER_SPECIAL_INTERVAL, [UNIT_TENSOR] = PARAMETER_TENSOR_INTERVAL,
-        [UNIT_DMMA] = PARAMETER_DMMA_INTERVAL,      [UNIT_TENSOR_F32] = PARAMETER_TENSOR_F32_INTERVAL,
-        [UNIT_TENSOR_STEP] = PARAMETER_TENSOR_INTERVAL, [UNIT_WGMMA] = 0};
+static void time_pipe(struct operation *operation, const struct isa_behaviour *behaviour, struct widths widths,
+                      const uint32_t *parameters) {
+    static const uint8_t intervals[] = {[UNIT_FP32] = PARAMETER_FMA_INTERVAL,
+                                        [UNIT_IMAD] = PARAMETER_IMAD_INTERVAL,
+                                        [UNIT_ALU] = PARAMETER_ALU_INTERVAL,
+                                        [UNIT_FP16] = PARAMETER_FP16_INTERVAL,
+                                        [UNIT_UNIFORM] = PARAMETER_UNIFORM_INTERVAL,
+                                        [UNIT_FP64] = PARAMETER_FP64_INTERVAL,
+                                        [UNIT_SPECIAL] = PARAMETER_SPECIAL_INTERVAL,
+                                        [UNIT_TENSOR] = PARAMETER_TENSOR_INTERVAL,
+                                        [UNIT_DMMA] = PARAMETER_DMMA_INTERVAL,
+                                        [UNIT_TENSOR_F32] = PARAMETER_TENSOR_F32_INTERVAL,
+                                        [UNIT_TENSOR_STEP] = PARAMETER_TENSOR_INTERVAL,
+                                        [UNIT_WGMMA] = 0};
     const enum unit unit = behaviour->unit;
     operation->interval = intervals[unit] ? parameters[intervals[unit]] * behaviour->passes : 0;
-    operation->latency = parameters[unit == UNIT_SPECIAL ? PARAMETER_SPECIAL_LATENCY : unit == UNIT_FP64 ? PARAMETER_FP64_LATENCY : PARAMETER_SYSTEM_LATENCY];
+    operation->latency = parameters[unit == UNIT_SPECIAL ? PARAMETER_SPECIAL_LATENCY
+                                    : unit == UNIT_FP64  ? PARAMETER_FP64_LATENCY
+                                                         : PARAMETER_SYSTEM_LATENCY];
     operation->release = parameters[PARAMETER_LOAD_RELEASE];
     if (unit == UNIT_TENSOR || unit == UNIT_TENSOR_F32) operation->interval *= MAX(widths.first_source, 1U);
     if (unit == UNIT_DMMA) operation->interval *= MAX(widths.first_source / 2, 1U);
@@ -83,7 +101,8 @@ static void time_pipe(struct operation *operation, const struct isa_behaviour *b
     if (unit == UNIT_WGMMA) operation->interval = MAX(widths.result, 1U) * behaviour->passes;
     if (unit >= PIPE_COUNT) operation->pipe = unit == UNIT_DMMA ? UNIT_FP64 : UNIT_TENSOR;
     if (unit == UNIT_TENSOR || unit >= PIPE_COUNT)
-        operation->latency = operation->interval + parameters[unit == UNIT_WGMMA ? PARAMETER_WGMMA_LATENCY : PARAMETER_SYSTEM_LATENCY];
+        operation->latency =
+            operation->interval + parameters[unit == UNIT_WGMMA ? PARAMETER_WGMMA_LATENCY : PARAMETER_SYSTEM_LATENCY];
     if (unit != UNIT_TENSOR && unit != UNIT_TENSOR_F32) operation->accumulator = 0;
 }
 
@@ -105,11 +124,13 @@ static void look_at_operands(struct operation *operation, const struct kernel *k
     for (size_t i = list_operands(kernel, index, operands); i-- > 0;) {
         operation->reads_clock |= starts_with(operands[i].name, "SR_CLOCKLO");
         if (operands[i].kind == OPERAND_CONSTANT)
-            operation->constant = ((uint32_t)operands[i].bank << 16 | (uint16_t)operands[i].number) / CONSTANT_LINE_BYTES + 1;
+            operation->constant =
+                ((uint32_t)operands[i].bank << 16 | (uint16_t)operands[i].number) / CONSTANT_LINE_BYTES + 1;
     }
 }
 
-struct operation operation_of(const struct kernel *kernel, uint32_t index, const uint32_t *parameters, const struct access_facts *facts) {
+struct operation operation_of(const struct kernel *kernel, uint32_t index, const uint32_t *parameters,
+                              const struct access_facts *facts) {
     const struct instruction *instruction = &kernel->instructions.items[index];
     const struct isa_behaviour *behaviour = behaviour_of(instruction);
     struct operation operation = {.control = instruction->control,

@@ -17,12 +17,12 @@ struct operation {
     bool counted;
     bool reads_clock;
     bool loads;
-    bool is_slow;        // Nsight Compute calls a wait for it a long scoreboard
-    uint16_t gap;        // until the warp's next instruction, by its stall and yield
-    uint32_t interval;   // how long it occupies its pipe, or for memory the sub-core's address unit
-    uint32_t latency;    // until its result can be used, if nothing is in its way
-    uint32_t release;    // and until its sources can be overwritten
-    uint32_t constant;   // the line that it reads, plus one
+    bool is_slow;          // Nsight Compute calls a wait for it a long scoreboard
+    uint16_t gap;          // until the warp's next instruction, by its stall and yield
+    uint32_t interval;     // how long it occupies its pipe, or for memory the sub-core's address unit
+    uint32_t latency;      // until its result can be used, if nothing is in its way
+    uint32_t release;      // and until its sources can be overwritten
+    uint32_t constant;     // the line that it reads, plus one
     uint16_t accumulator;  // an MMA's C and D, plus one
     uint16_t result;
     // In the unit that the sub-cores share.
@@ -32,7 +32,8 @@ struct operation {
 };
 
 // `facts` may be NULL. Without them an access has no conflict, and is coalesced.
-struct operation operation_of(const struct kernel *kernel, uint32_t index, const uint32_t *parameters, const struct access_facts *facts);
+struct operation operation_of(const struct kernel *kernel, uint32_t index, const uint32_t *parameters,
+                              const struct access_facts *facts);
 
 // Changes when the control bits do.
 unsigned issue_gap(struct control control, const uint32_t *parameters);

@@ -35,7 +35,9 @@ static struct transfer transfer_of(const struct chooser *chooser, const struct b
 static bool writes_address_of(const struct kernel *kernel, const struct block *block, const struct instruction *load) {
     for (uint32_t i = block->first; i < block->end; i++)
         for (unsigned j = 0; j < load->read_count && has_trait(load, TRAIT_COUNTED); j++)
-            if (accesses_of(kernel, load)[j].first < FIRST_UR && operand_width(kernel, &kernel->instructions.items[i], accesses_of(kernel, load)[j].first, true) && j == (load->guard != GUARD_ALWAYS))
+            if (accesses_of(kernel, load)[j].first < FIRST_UR &&
+                operand_width(kernel, &kernel->instructions.items[i], accesses_of(kernel, load)[j].first, true) &&
+                j == (load->guard != GUARD_ALWAYS))
                 return true;
     return false;
 }
@@ -53,7 +55,8 @@ static bool loop_polls(const struct chooser *chooser, uint32_t index) {
         length += block->end - block->first;
         for (uint32_t i = block->first; length <= LONGEST_POLL && i < block->end; i++) {
             const struct instruction *instruction = &kernel->instructions.items[i];
-            polls |= has_trait(instruction, TRAIT_POLLS) && (has_trait(instruction, TRAIT_EXTERNAL) || !writes_address_of(kernel, block, instruction));
+            polls |= has_trait(instruction, TRAIT_POLLS) &&
+                     (has_trait(instruction, TRAIT_EXTERNAL) || !writes_address_of(kernel, block, instruction));
         }
     }
     return polls && length <= LONGEST_POLL;
@@ -81,9 +84,11 @@ static const struct override *override_at(const struct override *items, size_t c
 static bool is_settled(const struct chooser *chooser, uint32_t index, struct branch_choice *choice) {
     const struct route_request *request = chooser->request;
     const uint32_t last = block_at(chooser, index)->end - 1;
-    const struct override *given = override_at(request->settings->branches.items, request->settings->branches.count, request->kernel->instructions.items[last].address);
+    const struct override *given = override_at(request->settings->branches.items, request->settings->branches.count,
+                                               request->kernel->instructions.items[last].address);
     const enum branch_outcome outcome = request->values->outcomes.items[index];
-    *choice = (struct branch_choice){last, given ? given->value : outcome == OUTCOME_TAKEN, given ? BRANCH_GIVEN : BRANCH_DERIVED};
+    *choice = (struct branch_choice){last, given ? given->value : outcome == OUTCOME_TAKEN,
+                                     given ? BRANCH_GIVEN : BRANCH_DERIVED};
     return given || outcome != OUTCOME_UNKNOWN;
 }
 
@@ -91,14 +96,18 @@ static struct branch_choice guess(const struct chooser *chooser, const struct bl
     const uint32_t *next = successors_of(chooser->request->cfg, block);
     const uint32_t last = block->end - 1;
     if (kind != TRANSFER_JUMP || block->successor_count != 2)
-        return (struct branch_choice){last, false, kind == TRANSFER_EXIT || kind == TRANSFER_RETURN ? BRANCH_EARLY_EXIT : BRANCH_SLOW_PATH};
-    const bool slow[] = {is_slow_path(chooser, next[0]) || has_trait(&chooser->request->kernel->instructions.items[last], TRAIT_RARE), is_slow_path(chooser, next[1])};
+        return (struct branch_choice){
+            last, false, kind == TRANSFER_EXIT || kind == TRANSFER_RETURN ? BRANCH_EARLY_EXIT : BRANCH_SLOW_PATH};
+    const bool slow[] = {
+        is_slow_path(chooser, next[0]) || has_trait(&chooser->request->kernel->instructions.items[last], TRAIT_RARE),
+        is_slow_path(chooser, next[1])};
     if (slow[0] != slow[1]) return (struct branch_choice){last, slow[1], BRANCH_SLOW_PATH};
     return (struct branch_choice){last, chooser->work_ahead[next[0]] > chooser->work_ahead[next[1]], BRANCH_MORE_WORK};
 }
 
 // The successor to go on with, among those in `loop` that lie ahead or are its header; NO_BLOCK if there is none.
-static uint32_t choose_next(const struct chooser *chooser, uint32_t index, uint32_t loop, struct branch_choice *choice) {
+static uint32_t choose_next(const struct chooser *chooser, uint32_t index, uint32_t loop,
+                            struct branch_choice *choice) {
     const struct loops *loops = chooser->request->loops;
     const struct block *block = block_at(chooser, index);
     const uint32_t *next = successors_of(chooser->request->cfg, block);
@@ -111,8 +120,10 @@ static uint32_t choose_next(const struct chooser *chooser, uint32_t index, uint3
         open++;
         if (best == NO_BLOCK || chooser->work_ahead[next[i]] > chooser->work_ahead[best]) best = next[i];
     }
-    if (transfer.kind == TRANSFER_TABLE && open > 1) *choice = (struct branch_choice){block->end - 1, true, BRANCH_MORE_WORK};
-    if (transfer.kind == TRANSFER_NONE || transfer.kind == TRANSFER_TABLE || !transfer.conditional || open == 0) return best;
+    if (transfer.kind == TRANSFER_TABLE && open > 1)
+        *choice = (struct branch_choice){block->end - 1, true, BRANCH_MORE_WORK};
+    if (transfer.kind == TRANSFER_NONE || transfer.kind == TRANSFER_TABLE || !transfer.conditional || open == 0)
+        return best;
     const bool is_exit = open < block->successor_count || (loop != NO_LOOP && transfer.kind == TRANSFER_EXIT);
     if (is_exit) return best;
     if (!is_settled(chooser, index, choice)) *choice = guess(chooser, block, transfer.kind);
@@ -128,9 +139,11 @@ static void weigh_blocks(struct chooser *chooser) {
         const uint32_t *next = successors_of(chooser->request->cfg, block);
         uint64_t ahead = 0;
         for (uint32_t i = 0; i < block->successor_count; i++)
-            if (next[i] > index && !(block->successor_count == 2 && next[1 - i] > index && is_slow_path(chooser, next[i]) && !is_slow_path(chooser, next[1 - i])))
+            if (next[i] > index && !(block->successor_count == 2 && next[1 - i] > index &&
+                                     is_slow_path(chooser, next[i]) && !is_slow_path(chooser, next[1 - i])))
                 ahead = MAX(ahead, chooser->work_ahead[next[i]]);
-        chooser->work_ahead[index] = ahead + (block->end - block->first) * (1 + (uint64_t)LOOP_WEIGHT * loop_depth(loops, index));
+        chooser->work_ahead[index] =
+            ahead + (block->end - block->first) * (1 + (uint64_t)LOOP_WEIGHT * loop_depth(loops, index));
     }
 }
 
@@ -140,9 +153,13 @@ static void add_step(struct route *route, enum step_kind kind, uint32_t subject)
 
 // The last way out is preferred, and one that stays in the loop around this one above all. One that the user says is
 // taken outranks them.
-static void offer_way_out(struct chooser *chooser, uint32_t loop, uint32_t target, bool insisted, struct way_out *best) {
+static void offer_way_out(struct chooser *chooser, uint32_t loop, uint32_t target, bool insisted,
+                          struct way_out *best) {
     const struct loops *loops = chooser->request->loops;
-    const int merit = insisted ? 4 : target == NO_BLOCK ? 1 : loop_holds(loops, loops->list.items[loop].parent, target) ? 3 : 2;
+    const int merit = insisted                                                    ? 4
+                      : target == NO_BLOCK                                        ? 1
+                      : loop_holds(loops, loops->list.items[loop].parent, target) ? 3
+                                                                                  : 2;
     if (merit < best->merit) return;
     *best = (struct way_out){(uint32_t)chooser->route->steps.count, target, merit};
     add_step(chooser->route, STEP_NOTHING, 0);
@@ -157,7 +174,9 @@ static void offer_exits(struct chooser *chooser, uint32_t index, uint32_t loop, 
     for (uint32_t i = 0; i < block->successor_count + (kind == TRANSFER_EXIT); i++) {
         const uint32_t target = i < block->successor_count ? next[i] : NO_BLOCK;
         const bool by_jump = target == NO_BLOCK || i + 1 < block->successor_count;
-        if ((target != NO_BLOCK && loop_holds(chooser->request->loops, loop, target)) || (settled && choice.taken != by_jump)) continue;
+        if ((target != NO_BLOCK && loop_holds(chooser->request->loops, loop, target)) ||
+            (settled && choice.taken != by_jump))
+            continue;
         offer_way_out(chooser, loop, target, settled, best);
     }
 }
@@ -172,13 +191,16 @@ static bool walk(struct chooser *chooser, uint32_t index, uint32_t loop, uint32_
         const uint32_t inner = loop_at(loops, index);
         if (inner != NO_LOOP && inner != loop) {
             index = walk_loop(chooser, inner, own);
-            if (index != NO_BLOCK && loop != NO_LOOP && !loop_holds(loops, loop, index)) offer_way_out(chooser, loop, index, true, way_out);
+            if (index != NO_BLOCK && loop != NO_LOOP && !loop_holds(loops, loop, index))
+                offer_way_out(chooser, loop, index, true, way_out);
             if (index == NO_BLOCK || !loop_holds(loops, loop, index)) return false;
         } else {
             struct branch_choice choice;
             const struct block *block = block_at(chooser, index);
             for (uint32_t i = block->first; i < block->end; i++) add_step(route, STEP_INSTRUCTION, i);
-            if (block->first < block->end) LAST(route->steps).jumps = transfer_of(chooser, block).kind == TRANSFER_JUMP && !transfer_of(chooser, block).conditional;
+            if (block->first < block->end)
+                LAST(route->steps).jumps =
+                    transfer_of(chooser, block).kind == TRANSFER_JUMP && !transfer_of(chooser, block).conditional;
             if (loop != NO_LOOP) offer_exits(chooser, index, loop, way_out);
             index = choose_next(chooser, index, loop, &choice);
             if (choice.instruction != NO_INSTRUCTION) PUSH(route->choices, choice);
@@ -201,9 +223,15 @@ static uint32_t any_exit(const struct chooser *chooser, uint32_t index) {
 
 static void set_trips(const struct chooser *chooser, uint32_t loop, struct route_loop *entry, bool has_inner) {
     const struct settings *settings = chooser->request->settings;
-    const struct override *given = override_at(settings->trips.items, settings->trips.count, chooser->request->kernel->instructions.items[entry->instruction].address);
+    const struct override *given =
+        override_at(settings->trips.items, settings->trips.count,
+                    chooser->request->kernel->instructions.items[entry->instruction].address);
     const uint64_t derived = chooser->request->values->trips.items[loop];
-    entry->source = given ? TRIPS_GIVEN : chooser->polls[loop] ? TRIPS_UNKNOWABLE : settings->all_trips ? TRIPS_GIVEN : derived ? TRIPS_DERIVED : TRIPS_ASSUMED;
+    entry->source = given                  ? TRIPS_GIVEN
+                    : chooser->polls[loop] ? TRIPS_UNKNOWABLE
+                    : settings->all_trips  ? TRIPS_GIVEN
+                    : derived              ? TRIPS_DERIVED
+                                           : TRIPS_ASSUMED;
     if (entry->source == TRIPS_GIVEN) entry->trips = given ? given->value : settings->all_trips;
     if (entry->source == TRIPS_DERIVED) entry->trips = derived;
     if (entry->source == TRIPS_ASSUMED) entry->trips = has_inner ? OUTER_TRIPS : INNER_TRIPS;
@@ -217,7 +245,8 @@ static uint32_t walk_loop(struct chooser *chooser, uint32_t loop, uint32_t paren
     const uint32_t depth = parent == NO_LOOP ? 0 : route->loops.items[parent].depth + 1;
     chooser->too_deep |= depth >= DEEPEST_NEST;
     if (chooser->too_deep) return NO_BLOCK;
-    PUSH(route->loops, (struct route_loop){NO_INSTRUCTION, (uint32_t)route->steps.count, .parent = parent, .depth = depth, .trips = 1});
+    PUSH(route->loops, (struct route_loop){NO_INSTRUCTION, (uint32_t)route->steps.count, .parent = parent,
+                                           .depth = depth, .trips = 1});
     route->deepest = MAX(route->deepest, depth + 1);
     add_step(route, STEP_ENTER, own);
     struct way_out way_out = {0};
@@ -232,7 +261,8 @@ static uint32_t walk_loop(struct chooser *chooser, uint32_t loop, uint32_t paren
         if (route->steps.items[i].kind == STEP_INSTRUCTION) entry->instruction = route->steps.items[i].subject;
     if (entry->instruction == NO_INSTRUCTION) entry->instruction = 0;
     bool has_inner = false;
-    for (uint32_t i = own + 1; i < route->loops.count && !has_inner; i++) has_inner = route->loops.items[i].source != TRIPS_UNKNOWABLE;
+    for (uint32_t i = own + 1; i < route->loops.count && !has_inner; i++)
+        has_inner = route->loops.items[i].source != TRIPS_UNKNOWABLE;
     if (repeats) set_trips(chooser, loop, entry, has_inner);
     if (!repeats || (ends_early && entry->source != TRIPS_GIVEN)) {
         entry->trips = 1;
@@ -242,7 +272,8 @@ static uint32_t walk_loop(struct chooser *chooser, uint32_t loop, uint32_t paren
 }
 
 bool route_choose(struct route *route, const struct route_request *request) {
-    struct chooser chooser = {request, route, allocate_zeroed(request->cfg->blocks.count, sizeof(uint64_t)), allocate_zeroed(request->loops->list.count, sizeof(bool)), false};
+    struct chooser chooser = {request, route, allocate_zeroed(request->cfg->blocks.count, sizeof(uint64_t)),
+                              allocate_zeroed(request->loops->list.count, sizeof(bool)), false};
     route->steps.count = route->loops.count = route->choices.count = route->deepest = 0;
     weigh_blocks(&chooser);
     uint32_t entry = 0;

@@ -17,7 +17,7 @@ void settings_free(struct settings *settings) {
 struct isa_parameters parameters_for(const struct kernel *kernel, const struct settings *settings) {
     struct isa_parameters parameters = isa_parameters[kernel->architecture - isa_architectures];
     FOR_EACH (const struct override, override, settings->parameters) {
-        parameters.values[override->key] = (uint32_t)override->value;
+        parameters.values[override->key] = (uint32_t) override->value;
         parameters.bases[override->key] = BASIS_NONE;
     }
     return parameters;
@@ -38,7 +38,8 @@ void describe_launch(struct launch *launch, const struct kernel *kernel, const s
     for (size_t i = settings->arguments.count; i-- > 0;) {
         FOR_EACH (const struct argument, argument, kernel->arguments)
             if (argument->ordinal == settings->arguments.items[i].key && argument->size % 4 == 0)
-                set_words(launch, parameters.values[PARAMETER_ARGUMENT_OFFSET] + argument->offset, settings->arguments.items[i].value, argument->size);
+                set_words(launch, parameters.values[PARAMETER_ARGUMENT_OFFSET] + argument->offset,
+                          settings->arguments.items[i].value, argument->size);
     }
     for (unsigned i = 0; launch->block[0] && i < COUNT_OF(launch->block); i++)
         set_words(launch, parameters.values[PARAMETER_SHAPE_OFFSET] + 4 * i, launch->block[i], 4);
@@ -57,17 +58,22 @@ static uint64_t rounded_up(uint64_t number, unsigned unit) {
 }
 
 struct occupancy occupancy_of(const struct kernel *kernel, const struct launch *launch, const uint32_t *parameters) {
-    const uint32_t known = launch->block[0] ? launch->block[0] * launch->block[1] * launch->block[2] : kernel->resources.most_threads;
-    struct occupancy occupancy = {.registers = registers_of(kernel), .block_threads = known ? known : parameters[PARAMETER_BLOCK_THREADS], .block_is_assumed = !known};
+    const uint32_t known =
+        launch->block[0] ? launch->block[0] * launch->block[1] * launch->block[2] : kernel->resources.most_threads;
+    struct occupancy occupancy = {.registers = registers_of(kernel),
+                                  .block_threads = known ? known : parameters[PARAMETER_BLOCK_THREADS],
+                                  .block_is_assumed = !known};
     occupancy.block_warps = (occupancy.block_threads + WARP_LANES - 1) / WARP_LANES;
     const uint64_t warp_registers = rounded_up(occupancy.registers, REGISTER_UNIT) * WARP_LANES;
-    const uint64_t shared = (uint64_t)kernel->resources.shared_bytes + parameters[PARAMETER_DYNAMIC_SHARED] + parameters[PARAMETER_RESERVED_SHARED];
+    const uint64_t shared = (uint64_t)kernel->resources.shared_bytes + parameters[PARAMETER_DYNAMIC_SHARED] +
+                            parameters[PARAMETER_RESERVED_SHARED];
     const struct {
         uint64_t blocks;
         const char *name;
     } limits[] = {
         {parameters[PARAMETER_SM_WARPS] / occupancy.block_warps, "the SM's warps"},
-        {parameters[PARAMETER_SM_REGISTERS] / SUB_CORES / warp_registers * SUB_CORES / occupancy.block_warps, "registers"},
+        {parameters[PARAMETER_SM_REGISTERS] / SUB_CORES / warp_registers * SUB_CORES / occupancy.block_warps,
+         "registers"},
         {parameters[PARAMETER_SM_SHARED] * UINT64_C(1024) / rounded_up(MAX(shared, 1), SHARED_UNIT), "shared memory"},
         {parameters[PARAMETER_SM_BLOCKS], "the SM's blocks"},
     };

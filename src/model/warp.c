@@ -10,12 +10,14 @@ void hold_for_counters(struct warp *warp) {
     const struct wait wait = warp->operation->wait;
     // An increment is not visible in the very next cycle, except to a DEPBAR.
     bool races = warp->ready == warp->last_issue + 1 && !(warp->operation->traits & TRAIT_DEPBAR);
-    for (unsigned rest = wait.drained; rest && races; rest &= rest - 1) races = warp->counters[__builtin_ctz(rest)].zero_before <= warp->ready;
+    for (unsigned rest = wait.drained; rest && races; rest &= rest - 1)
+        races = warp->counters[__builtin_ctz(rest)].zero_before <= warp->ready;
     for (unsigned rest = races ? 0 : wait.drained; rest; rest &= rest - 1) {
         const struct counter *counter = &warp->counters[__builtin_ctz(rest)];
         hold(warp, counter->zero_at, counter->reason);
     }
-    if (wait.counter != NO_COUNTER) hold(warp, at_most(&warp->counters[wait.counter], wait.limit), warp->counters[wait.counter].reason);
+    if (wait.counter != NO_COUNTER)
+        hold(warp, at_most(&warp->counters[wait.counter], wait.limit), warp->counters[wait.counter].reason);
 }
 
 static void increment(struct counter *counter, uint64_t undone, enum stall_reason reason, bool keeps_history) {
@@ -24,21 +26,28 @@ static void increment(struct counter *counter, uint64_t undone, enum stall_reaso
         counter->reason = (uint8_t)reason;
     }
     if (!keeps_history) return;
-    if (counter->count == COUNT_OF(counter->undone)) memmove(counter->undone, counter->undone + 1, --counter->count * sizeof *counter->undone);
+    if (counter->count == COUNT_OF(counter->undone))
+        memmove(counter->undone, counter->undone + 1, --counter->count * sizeof *counter->undone);
     unsigned at = counter->count++;
     for (; at > 0 && counter->undone[at - 1] > undone; at--) counter->undone[at] = counter->undone[at - 1];
     counter->undone[at] = undone;
 }
 
 static enum stall_reason reason_for(const struct operation *operation) {
-    return operation->traits & TRAIT_ASYNC ? STALL_GMMA : operation->is_slow ? STALL_LONG_SCOREBOARD : STALL_SHORT_SCOREBOARD;
+    return operation->traits & TRAIT_ASYNC ? STALL_GMMA
+           : operation->is_slow            ? STALL_LONG_SCOREBOARD
+                                           : STALL_SHORT_SCOREBOARD;
 }
 
-void note_counters(struct warp *warp, const struct operation *operation, struct completion completion, bool keeps_history) {
+void note_counters(struct warp *warp, const struct operation *operation, struct completion completion,
+                   bool keeps_history) {
     const struct control control = operation->control;
-    for (unsigned i = 0; operation->gap == 1 && i < COUNTER_COUNT; i++) warp->counters[i].zero_before = warp->counters[i].zero_at;
-    if (control.read_counter < COUNTER_COUNT) increment(&warp->counters[control.read_counter], completion.released, reason_for(operation), keeps_history);
-    if (control.write_counter < COUNTER_COUNT) increment(&warp->counters[control.write_counter], completion.done, reason_for(operation), keeps_history);
+    for (unsigned i = 0; operation->gap == 1 && i < COUNTER_COUNT; i++)
+        warp->counters[i].zero_before = warp->counters[i].zero_at;
+    if (control.read_counter < COUNTER_COUNT)
+        increment(&warp->counters[control.read_counter], completion.released, reason_for(operation), keeps_history);
+    if (control.write_counter < COUNTER_COUNT)
+        increment(&warp->counters[control.write_counter], completion.done, reason_for(operation), keeps_history);
     if (operation->traits & TRAIT_COMMITS) increment(&warp->counters[GROUP_COUNTER], completion.done, STALL_GMMA, true);
 }
 
@@ -49,7 +58,8 @@ unsigned counter_value(const struct counter *counter, uint64_t now) {
 }
 
 // A counted instruction is taken to stay behind the earlier ones whose registers it overwrites.
-uint64_t wait_for_registers(struct warp *warp, const struct kernel *kernel, const struct instruction *instruction, bool holds) {
+uint64_t wait_for_registers(struct warp *warp, const struct kernel *kernel, const struct instruction *instruction,
+                            bool holds) {
     const struct isa_latencies *latencies = &isa_latencies[kernel->architecture->latencies];
     const struct access *accesses = accesses_of(kernel, instruction);
     uint64_t latest = 0;
@@ -60,7 +70,8 @@ uint64_t wait_for_registers(struct warp *warp, const struct kernel *kernel, cons
             const struct tracked_register *tracked = &warp->registers[reg];
             uint64_t time = tracked->written;
             if (time && tracked->reason == STALL_WAIT)
-                time += latencies->cycles[is_write ? DEPENDENCE_WAW : DEPENDENCE_RAW][tracked->port][accesses[i].port % PORTS_PER_FILE];
+                time += latencies->cycles[is_write ? DEPENDENCE_WAW : DEPENDENCE_RAW][tracked->port]
+                                         [accesses[i].port % PORTS_PER_FILE];
             if (guards_exclude(tracked->guard, instruction->guard)) time = 0;
             if (time > latest) reason = tracked->reason;
             if (is_write && tracked->read > MAX(latest, time)) reason = STALL_SHORT_SCOREBOARD;
@@ -71,7 +82,8 @@ uint64_t wait_for_registers(struct warp *warp, const struct kernel *kernel, cons
     return latest;
 }
 
-void note_registers(struct warp *warp, const struct kernel *kernel, const struct instruction *instruction, struct completion completion) {
+void note_registers(struct warp *warp, const struct kernel *kernel, const struct instruction *instruction,
+                    struct completion completion) {
     const struct access *accesses = accesses_of(kernel, instruction);
     // A warpgroup MMA's registers are left to its explicit waits.
     for (unsigned i = 0; !has_trait(instruction, TRAIT_ASYNC) && i < instruction->access_count; i++) {
@@ -81,7 +93,9 @@ void note_registers(struct warp *warp, const struct kernel *kernel, const struct
             struct tracked_register *tracked = &warp->registers[reg];
             if (!is_write && late) tracked->read = completion.released;
             if (is_write)
-                *tracked = (struct tracked_register){late ? completion.done : warp->last_issue, 0, accesses[i].port, (uint8_t)(late ? reason_for(warp->operation) : STALL_WAIT), instruction->guard};
+                *tracked = (struct tracked_register){late ? completion.done : warp->last_issue, 0, accesses[i].port,
+                                                     (uint8_t)(late ? reason_for(warp->operation) : STALL_WAIT),
+                                                     instruction->guard};
         }
     }
 }

@@ -57,9 +57,12 @@ static inline void hold(struct warp *warp, uint64_t until, enum stall_reason rea
 }
 
 void hold_for_counters(struct warp *warp);
-void note_counters(struct warp *warp, const struct operation *operation, struct completion completion, bool keeps_history);
+void note_counters(struct warp *warp, const struct operation *operation, struct completion completion,
+                   bool keeps_history);
 unsigned counter_value(const struct counter *counter, uint64_t now);
 
 // When the instruction's registers let it issue. With `holds`, the warp is held until then.
-uint64_t wait_for_registers(struct warp *warp, const struct kernel *kernel, const struct instruction *instruction, bool holds);
-void note_registers(struct warp *warp, const struct kernel *kernel, const struct instruction *instruction, struct completion completion);
+uint64_t wait_for_registers(struct warp *warp, const struct kernel *kernel, const struct instruction *instruction,
+                            bool holds);
+void note_registers(struct warp *warp, const struct kernel *kernel, const struct instruction *instruction,
+                    struct completion completion);

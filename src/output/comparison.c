@@ -24,8 +24,10 @@ struct pair {
 
 static bool runs_alike(const struct record *const *sides, size_t old, size_t new, size_t length) {
     for (; length > 0 && old < sides[OLD]->instructions.count && new < sides[NEW]->instructions.count; length--)
-        if (sides[OLD]->instructions.items[old++].likeness != sides[NEW]->instructions.items[new++].likeness) return false;
-    return length == 0 || (length < SURE_RUN && old == sides[OLD]->instructions.count && new == sides[NEW]->instructions.count);
+        if (sides[OLD]->instructions.items[old++].likeness != sides[NEW]->instructions.items[new ++].likeness)
+            return false;
+    return length == 0 ||
+           (length < SURE_RUN && old == sides[OLD]->instructions.count && new == sides[NEW]->instructions.count);
 }
 
 // After a difference, the nearest place where a few instructions agree again.
@@ -45,24 +47,28 @@ static void skip_difference(const struct record *const *sides, size_t *old, size
 static void align(struct pair *pair) {
     const struct record *const *sides = pair->sides;
     size_t matched = 0;
-    for (size_t old = 0, new = 0; old < sides[OLD]->instructions.count && new < sides[NEW]->instructions.count;) {
+    for (size_t old = 0, new = 0; old < sides[OLD]->instructions.count &&new < sides[NEW]->instructions.count;) {
         if (!runs_alike(sides, old, new, 1)) {
             skip_difference(sides, &old, &new);
             continue;
         }
-        const struct control_change change = {{&sides[OLD]->instructions.items[old++], &sides[NEW]->instructions.items[new++]}};
-        if (memcmp(&change.sides[OLD]->instruction.control, &change.sides[NEW]->instruction.control, sizeof(struct control)) != 0) PUSH(pair->controls, change);
+        const struct control_change change = {
+            {&sides[OLD]->instructions.items[old++], &sides[NEW]->instructions.items[new ++]}};
+        if (memcmp(&change.sides[OLD]->instruction.control, &change.sides[NEW]->instruction.control,
+                   sizeof(struct control)) != 0)
+            PUSH(pair->controls, change);
         matched++;
     }
     for (int side = OLD; side <= NEW; side++) pair->unmatched[side] = sides[side]->instructions.count - matched;
 }
 
 static bool is_comparable(const struct pair *pair) {
-    return pair->sides[OLD] && pair->sides[NEW] && pair->sides[OLD]->unchecked.length + pair->sides[NEW]->unchecked.length == 0;
+    return pair->sides[OLD] && pair->sides[NEW] &&
+           pair->sides[OLD]->unchecked.length + pair->sides[NEW]->unchecked.length == 0;
 }
 
 static bool exceeds(double old, double new, double threshold) {
-    return threshold >= 0 && new > old * (1 + threshold / 100) + 0.05;
+    return threshold >= 0 && new > old *(1 + threshold / 100) + 0.05;
 }
 
 static void judge(struct pair *pair, double threshold) {
@@ -72,7 +78,7 @@ static void judge(struct pair *pair, double threshold) {
     if (!old || !new || !is_comparable(pair)) return;
     align(pair);
     pair->fails |= exceeds((double)old->cycles, (double)new->cycles, threshold);
-    for (size_t i = 0; old->loops.count == new->loops.count && i < new->loops.count; i++)
+    for (size_t i = 0; old->loops.count == new->loops.count &&i < new->loops.count; i++)
         pair->fails |= exceeds(old->loops.items[i].timing.cycles, new->loops.items[i].timing.cycles, threshold);
 }
 
@@ -80,15 +86,22 @@ static const char *status_of(const struct pair *pair) {
     const struct record *old = pair->sides[OLD], *new = pair->sides[NEW];
     if (!old || !new) return old ? "removed" : "added";
     if (!is_comparable(pair)) return "unchecked";
-    const bool same = pair->controls.count + pair->unmatched[OLD] + pair->unmatched[NEW] == 0 && old->cycles == new->cycles &&
-                      old->registers == new->registers && memcmp(old->by_rule, new->by_rule, sizeof old->by_rule) == 0;
+    const bool same = pair->controls.count + pair->unmatched[OLD] + pair->unmatched[NEW] == 0 &&
+                      old->cycles == new->cycles &&
+                      old->registers == new->registers &&memcmp(old->by_rule, new->by_rule, sizeof old->by_rule) == 0;
     return same ? "same" : "changed";
 }
 
 static void add_changed_fields(struct text *text, const struct control_change *change, bool as_json) {
-    static const char names[FIELD_COUNT][14] = {"stall", "yield", "write counter", "read counter", "wait mask", "reuse"};
+    static const char names[FIELD_COUNT][14] = {"stall",        "yield",     "write counter",
+                                                "read counter", "wait mask", "reuse"};
     const struct control a = change->sides[OLD]->instruction.control, b = change->sides[NEW]->instruction.control;
-    const bool differs[FIELD_COUNT] = {a.stall != b.stall, a.yield != b.yield, a.write_counter != b.write_counter, a.read_counter != b.read_counter, a.wait_mask != b.wait_mask, a.reuse != b.reuse};
+    const bool differs[FIELD_COUNT] = {a.stall != b.stall,
+                                       a.yield != b.yield,
+                                       a.write_counter != b.write_counter,
+                                       a.read_counter != b.read_counter,
+                                       a.wait_mask != b.wait_mask,
+                                       a.reuse != b.reuse};
     for (unsigned i = 0, count = 0; i < FIELD_COUNT; i++)
         if (differs[i]) text_format(text, as_json ? "%s\"%s\"" : "%s%s", count++ ? ", " : "", names[i]);
 }
@@ -114,7 +127,8 @@ static void add_loops_text(struct text *text, const struct record *old, const st
     for (size_t i = 0; i < MAX(old->loops.count, new->loops.count); i++) {
         if (i >= MIN(old->loops.count, new->loops.count)) {
             const struct recorded_loop *loop = &(i < old->loops.count ? old : new)->loops.items[i];
-            text_format(text, "  loop at 0x%04x: only in the %s build, %.1f cycles an iteration\n", loop->address, i < old->loops.count ? "old" : "new", loop->timing.cycles);
+            text_format(text, "  loop at 0x%04x: only in the %s build, %.1f cycles an iteration\n", loop->address,
+                        i < old->loops.count ? "old" : "new", loop->timing.cycles);
             continue;
         }
         const struct timing *before = &old->loops.items[i].timing, *after = &new->loops.items[i].timing;
@@ -138,20 +152,26 @@ static void add_pair_text(struct text *text, const struct pair *pair, const stru
         text_add_printable(text, pair->sides[side]->unchecked.chars);
         text_add_char(text, '\n');
     }
-    for (; new && *rules; rules++) add_change(text, "  ", (*rules)->name, old ? old->by_rule[__builtin_ctzll((*rules)->bit)] : 0, new->by_rule[__builtin_ctzll((*rules)->bit)], 0);
-    if (old && new && is_comparable(pair)) {
+    for (; new &&*rules; rules++)
+        add_change(text, "  ", (*rules)->name, old ? old->by_rule[__builtin_ctzll((*rules)->bit)] : 0,
+                   new->by_rule[__builtin_ctzll((*rules)->bit)], 0);
+    if (old && new &&is_comparable(pair)) {
         add_change(text, "  ", "registers", old->registers, new->registers, 0);
         add_change(text, "  ", "cycles", (double)old->cycles, (double)new->cycles, 0);
-        for (unsigned i = 0; i < STALL_COUNT; i++) add_change(text, "    ", stall_name(i), (double)old->stalls[i], (double)new->stalls[i], 0);
+        for (unsigned i = 0; i < STALL_COUNT; i++)
+            add_change(text, "    ", stall_name(i), (double)old->stalls[i], (double)new->stalls[i], 0);
         add_loops_text(text, old, new);
     }
-    if (pair->unmatched[OLD] + pair->unmatched[NEW] > 0) text_format(text, "  instructions without a match: %zu old, %zu new\n", pair->unmatched[OLD], pair->unmatched[NEW]);
+    if (pair->unmatched[OLD] + pair->unmatched[NEW] > 0)
+        text_format(text, "  instructions without a match: %zu old, %zu new\n", pair->unmatched[OLD],
+                    pair->unmatched[NEW]);
     FOR_EACH (const struct control_change, change, pair->controls) {
         text_add(text, "  ");
         add_changed_fields(text, change, false);
         for (int side = OLD; side <= NEW; side++) {
             const struct recorded_instruction *recorded = change->sides[side];
-            text_format(text, recorded->line ? "\n    %c %6u  " : "\n    %c 0x%04x  ", "-+"[side], recorded->line ? recorded->line : recorded->instruction.address);
+            text_format(text, recorded->line ? "\n    %c %6u  " : "\n    %c 0x%04x  ", "-+"[side],
+                        recorded -> line ? recorded -> line : recorded -> instruction.address);
             add_instruction(text, recorded);
         }
         text_add_char(text, '\n');
@@ -159,18 +179,22 @@ static void add_pair_text(struct text *text, const struct pair *pair, const stru
     text_add_char(text, '\n');
 }
 
-static void add_side_json(struct text *text, const char *name, const struct record *record, const struct rule *const *rules) {
+static void add_side_json(struct text *text, const char *name, const struct record *record,
+                          const struct rule *const *rules) {
     json_value(text, name, record ? "{" : "null");
     if (!record) return;
     if (record->unchecked.length > 0) json_string(text, "unchecked", record->unchecked.chars);
     json_value(text, "cycles", "%" PRIu64 ", \"registers\": %u, \"stalls\": {", record->cycles, record->registers);
     for (unsigned i = 0; i < STALL_COUNT; i++) json_value(text, stall_name(i), "%" PRIu64, record->stalls[i]);
-    text_format(text, "}, \"errors\": %zu, \"warnings\": %zu, \"notes\": %zu, \"findings\": {", record->findings[SEVERITY_ERROR], record->findings[SEVERITY_WARNING], record->findings[SEVERITY_NOTE]);
+    text_format(text, "}, \"errors\": %zu, \"warnings\": %zu, \"notes\": %zu, \"findings\": {",
+                record->findings[SEVERITY_ERROR], record->findings[SEVERITY_WARNING], record->findings[SEVERITY_NOTE]);
     for (; *rules; rules++)
-        if (record->by_rule[__builtin_ctzll((*rules)->bit)]) json_value(text, (*rules)->name, "%u", record->by_rule[__builtin_ctzll((*rules)->bit)]);
+        if (record->by_rule[__builtin_ctzll((*rules)->bit)])
+            json_value(text, (*rules)->name, "%u", record->by_rule[__builtin_ctzll((*rules)->bit)]);
     text_add(text, "}, \"loops\": [");
     FOR_EACH (const struct recorded_loop, loop, record->loops) {
-        json_value(text, NULL, "{\"address\": %u, \"cycles_per_iteration\": %.2f, \"stalls\": {", loop->address, loop->timing.cycles);
+        json_value(text, NULL, "{\"address\": %u, \"cycles_per_iteration\": %.2f, \"stalls\": {", loop->address,
+                   loop->timing.cycles);
         for (unsigned i = 0; i < STALL_COUNT; i++)
             if (loop->timing.stalls[i] > 0) json_value(text, stall_name(i), "%.2f", loop->timing.stalls[i]);
         text_add(text, "}}");
@@ -188,7 +212,8 @@ static void add_pair_json(struct text *text, const struct pair *pair, const stru
     json_value(text, "status", "\"%s\", \"fails\": %s", status_of(pair), pair->fails ? "true" : "false");
     add_side_json(text, "old", pair->sides[OLD], rules);
     add_side_json(text, "new", pair->sides[NEW], rules);
-    json_value(text, "unmatched_instructions", "{\"old\": %zu, \"new\": %zu}, \"control_changes\": [", pair->unmatched[OLD], pair->unmatched[NEW]);
+    json_value(text, "unmatched_instructions", "{\"old\": %zu, \"new\": %zu}, \"control_changes\": [",
+               pair->unmatched[OLD], pair->unmatched[NEW]);
     FOR_EACH (const struct control_change, change, pair->controls) {
         json_value(text, NULL, "{\"fields\": [");
         add_changed_fields(text, change, true);
@@ -225,7 +250,9 @@ static struct pair next_pair(const struct build *builds, size_t next[2]) {
         if (next[side] < builds[side].records.count) pair.sides[side] = &builds[side].records.items[next[side]];
     if (pair.sides[OLD] && pair.sides[NEW]) {
         const bool alone = builds[OLD].records.count == 1 && builds[NEW].records.count == 1;
-        const int order = alone && !(pair.sides[OLD]->name.length && pair.sides[NEW]->name.length) ? 0 : compare_identities(pair.sides[OLD], pair.sides[NEW]);
+        const int order = alone && !(pair.sides[OLD]->name.length && pair.sides[NEW]->name.length)
+                              ? 0
+                              : compare_identities(pair.sides[OLD], pair.sides[NEW]);
         if (order != 0) pair.sides[order < 0 ? NEW : OLD] = NULL;
     }
     for (int side = OLD; side <= NEW; side++) next[side] += pair.sides[side] != NULL;
@@ -242,7 +269,8 @@ size_t write_comparison(struct text *text, const struct comparison_request *requ
         SORT(build->records, compare_records);
     }
     if (request->as_json) text_add(text, "{\"version\": 1,\n \"kernels\": [");
-    for (struct pair pair; pair = next_pair(request->builds, next), pair.sides[OLD] || pair.sides[NEW]; free(pair.controls.items)) {
+    for (struct pair pair; pair = next_pair(request->builds, next), pair.sides[OLD] || pair.sides[NEW];
+         free(pair.controls.items)) {
         judge(&pair, request->threshold);
         failing += pair.fails;
         for (size_t i = 0; i < COUNT_OF(statuses); i++) counts[i] += strcmp(status_of(&pair), statuses[i]) == 0;

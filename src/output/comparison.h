@@ -37,7 +37,8 @@ struct build {
 };
 
 // `estimate` is NULL for a kernel that is unchecked.
-void record_kernel(struct build *build, const struct kernel *kernel, const struct findings *findings, const struct estimate *estimate);
+void record_kernel(struct build *build, const struct kernel *kernel, const struct findings *findings,
+                   const struct estimate *estimate);
 void build_free(struct build *build);
 
 struct comparison_request {

@@ -22,7 +22,9 @@ static void add_assumptions(struct text *text, const struct kernel *kernel, cons
         if (is_always_stated(i) || estimate->parameters.bases[i] == BASIS_NONE) add_parameter(text, estimate, i);
     json_value(text, "block_threads", "%u", estimate->occupancy.block_threads);
     json_value(text, "block_is_assumed", estimate->occupancy.block_is_assumed ? "true" : "false");
-    json_value(text, "accesses", "{\"shared\": %zu, \"shared_resolved\": %zu, \"global\": %zu, \"global_resolved\": %zu}", accesses.shared, accesses.shared_known, accesses.global, accesses.global_known);
+    json_value(text, "accesses",
+               "{\"shared\": %zu, \"shared_resolved\": %zu, \"global\": %zu, \"global_resolved\": %zu}",
+               accesses.shared, accesses.shared_known, accesses.global, accesses.global_known);
     json_value(text, "trips", "[");
     FOR_EACH (const struct route_loop, loop, estimate->route.loops) {
         json_value(text, NULL, "{");
@@ -33,7 +35,8 @@ static void add_assumptions(struct text *text, const struct kernel *kernel, cons
     FOR_EACH (const struct branch_choice, choice, estimate->route.choices) {
         json_value(text, NULL, "{");
         json_location(text, kernel, choice->instruction);
-        json_value(text, "taken", "%s, \"basis\": \"%s\"}", choice->taken ? "true" : "false", branch_reason_name(choice->reason));
+        json_value(text, "taken", "%s, \"basis\": \"%s\"}", choice->taken ? "true" : "false",
+                   branch_reason_name(choice->reason));
     }
     text_add(text, "], \"unknown\": [");
     list_caveats(estimate, kernel, add_caveat, text);
@@ -77,8 +80,10 @@ static void add_loop(struct text *text, const struct kernel *kernel, const struc
     text_add(text, "}, \"mix\": {");
     for (unsigned i = 0; i < PURPOSE_COUNT; i++) json_value(text, purpose_name(i), "%u", loop->anatomy.mix[i]);
     text_format(text, "}, \"cycles_without_overhead\": %.2f", loop->cycles_without_overhead);
-    json_value(text, "critical_chain", "{\"cycles\": %" PRIu64 ", \"carried_cycles\": %" PRIu64 ", \"addresses\": [", loop->anatomy.chain_cycles, loop->anatomy.carried_cycles);
-    FOR_EACH (const uint32_t, link, loop->anatomy.chain) json_value(text, NULL, "%u", kernel->instructions.items[*link].address);
+    json_value(text, "critical_chain", "{\"cycles\": %" PRIu64 ", \"carried_cycles\": %" PRIu64 ", \"addresses\": [",
+               loop->anatomy.chain_cycles, loop->anatomy.carried_cycles);
+    FOR_EACH (const uint32_t, link, loop->anatomy.chain)
+        json_value(text, NULL, "%u", kernel->instructions.items[*link].address);
     text_add(text, "]}}");
 }
 
@@ -98,8 +103,10 @@ static void add_instructions(struct text *text, const struct kernel *kernel, con
     text_add_char(text, ']');
 }
 
-static void start_event(struct text *text, const struct kernel *kernel, const struct estimate *estimate, const struct issue_event *event) {
-    json_value(text, NULL, "{\"warp\": %u, \"address\": %u", event->warp, kernel->instructions.items[estimate->route.steps.items[event->step].subject].address);
+static void start_event(struct text *text, const struct kernel *kernel, const struct estimate *estimate,
+                        const struct issue_event *event) {
+    json_value(text, NULL, "{\"warp\": %u, \"address\": %u", event->warp,
+               kernel->instructions.items[estimate->route.steps.items[event->step].subject].address);
 }
 
 static void add_events(struct text *text, const struct kernel *kernel, const struct estimate *estimate) {
@@ -123,16 +130,19 @@ static void add_events(struct text *text, const struct kernel *kernel, const str
     text_add_char(text, ']');
 }
 
-void write_estimate_json(struct text *text, struct origin origin, const struct kernel *kernel, const struct estimate *estimate) {
+void write_estimate_json(struct text *text, struct origin origin, const struct kernel *kernel,
+                         const struct estimate *estimate) {
     json_origin(text, origin, kernel);
     json_string(text, "demangled", demangled_name(kernel));
     json_value(text, "cycles", "%" PRIu64 ", \"warps\": %u", estimate->cycles, estimate->warps[estimate->main]);
     add_whole_stalls(text, estimate->stalls, true);
     add_use(text, &estimate->timings[estimate->main]);
     json_value(text, "ideal_scoreboard_cycles", "%" PRIu64, estimate->ideal_cycles);
-    json_value(text, "registers", "%u, \"shared_bytes\": %u", estimate->occupancy.registers, kernel->resources.shared_bytes);
+    json_value(text, "registers", "%u, \"shared_bytes\": %u", estimate->occupancy.registers,
+               kernel->resources.shared_bytes);
     json_value(text, "one_warp", "{\"cycles\": %.0f}", estimate->timings[RUN_ALONE].cycles);
-    json_value(text, "occupancy", "{\"warps\": %u, \"cycles\": %.0f", estimate->warps[RUN_CROWDED], estimate->timings[RUN_CROWDED].cycles);
+    json_value(text, "occupancy", "{\"warps\": %u, \"cycles\": %.0f", estimate->warps[RUN_CROWDED],
+               estimate->timings[RUN_CROWDED].cycles);
     json_string(text, "limit", estimate->settings->warps ? "--warps" : estimate->occupancy.limit);
     add_timing(text, &estimate->timings[RUN_CROWDED]);
     text_format(text, "}, \"simulated_instructions\": %" PRIu64, estimate->simulated);
@@ -150,5 +160,10 @@ static void write_closing(struct report *report, const struct summary *summary) 
     text_add(&report->body, "]}\n");
 }
 
-const struct report_format cycles_json_report = {.name = "json", .opening = "{\"version\": 1,\n \"kernels\": [", .separator = JSON_SEPARATOR,
-    .unchecked = json_unchecked, .failure = json_failure, .listing = json_listing, .closing = write_closing};
+const struct report_format cycles_json_report = {.name = "json",
+                                                 .opening = "{\"version\": 1,\n \"kernels\": [",
+                                                 .separator = JSON_SEPARATOR,
+                                                 .unchecked = json_unchecked,
+                                                 .failure = json_failure,
+                                                 .listing = json_listing,
+                                                 .closing = write_closing};

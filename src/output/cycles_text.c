@@ -16,33 +16,40 @@ static void start_row(struct text *text, int indent, const char *label) {
     text_format(text, "\n%*s%-*s", indent, "", LABEL_WIDTH + 2 - indent, label);
 }
 
-static void add_shares(struct text *text, const struct estimate *estimate, const char *label, const double shares[RUN_COUNT]) {
+static void add_shares(struct text *text, const struct estimate *estimate, const char *label,
+                       const double shares[RUN_COUNT]) {
     if (MAX(shares[0], shares[run_count(estimate) - 1]) < 0.005) return;
     start_row(text, 4, label);
-    for (unsigned run = 0; run < run_count(estimate); run++) text_format(text, "%*.0f%%", COLUMN - 1, 100 * shares[run]);
+    for (unsigned run = 0; run < run_count(estimate); run++)
+        text_format(text, "%*.0f%%", COLUMN - 1, 100 * shares[run]);
 }
 
 static void add_table(struct text *text, const struct estimate *estimate) {
     const struct timing *timings = estimate->timings;
     start_row(text, 2, "");
-    for (unsigned run = 0; run < run_count(estimate); run++) text_format(text, "%*u warp%s", COLUMN - 5 - (int)run, estimate->warps[run], plural(estimate->warps[run]));
+    for (unsigned run = 0; run < run_count(estimate); run++)
+        text_format(text, "%*u warp%s", COLUMN - 5 - (int)run, estimate->warps[run], plural(estimate->warps[run]));
     start_row(text, 2, "Cycles");
     for (unsigned run = 0; run < run_count(estimate); run++) add_grouped(text, (uint64_t)timings[run].cycles, COLUMN);
     for (unsigned i = 0; i < STALL_COUNT; i++) {
         uint64_t cycles[RUN_COUNT] = {0};
-        for (unsigned run = 0; run < run_count(estimate); run++) cycles[run] = run == estimate->main ? estimate->stalls[i] : (uint64_t)llround(timings[run].stalls[i]);
+        for (unsigned run = 0; run < run_count(estimate); run++)
+            cycles[run] = run == estimate->main ? estimate->stalls[i] : (uint64_t)llround(timings[run].stalls[i]);
         if (cycles[RUN_ALONE] + cycles[RUN_CROWDED] == 0) continue;
         start_row(text, 4, stall_name(i));
         for (unsigned run = 0; run < run_count(estimate); run++) add_grouped(text, cycles[run], COLUMN);
     }
     text_add(text, "\n  Busy");
-    for (unsigned i = 0; i < RESOURCE_COUNT; i++) add_shares(text, estimate, resource_name(i), (double[]){timings[0].use[i], timings[1].use[i]});
+    for (unsigned i = 0; i < RESOURCE_COUNT; i++)
+        add_shares(text, estimate, resource_name(i), (double[]){timings[0].use[i], timings[1].use[i]});
     add_count(text, "\n\n  An ideal scoreboard would take ", estimate->ideal_cycles, "cycle");
     add_count(text, " for ", estimate->warps[estimate->main], "warp");
-    if (estimate->parameters.values[PARAMETER_DEPENDENCES] == BY_CONTROL_BITS && estimate->cycles > estimate->ideal_cycles) {
+    if (estimate->parameters.values[PARAMETER_DEPENDENCES] == BY_CONTROL_BITS &&
+        estimate->cycles > estimate->ideal_cycles) {
         text_add(text, ", so the control bits cost ");
         add_grouped(text, estimate->cycles - estimate->ideal_cycles, 0);
-        text_format(text, " (%.1f%%)", 100.0 * (double)(estimate->cycles - estimate->ideal_cycles) / (double)estimate->cycles);
+        text_format(text, " (%.1f%%)",
+                    100.0 * (double)(estimate->cycles - estimate->ideal_cycles) / (double)estimate->cycles);
     }
     text_add(text, ".\n");
 }
@@ -57,14 +64,16 @@ static void add_source(struct text *text, const struct kernel *kernel, uint32_t 
 
 static void add_chain(struct text *text, const struct kernel *kernel, const struct anatomy *anatomy) {
     const size_t count = anatomy->chain.count;
-    text_format(text, "    critical chain: %" PRIu64 " cycles, and %" PRIu64 " carried to the next iteration\n      ", anatomy->chain_cycles, anatomy->carried_cycles);
+    text_format(text, "    critical chain: %" PRIu64 " cycles, and %" PRIu64 " carried to the next iteration\n      ",
+                anatomy->chain_cycles, anatomy->carried_cycles);
     for (size_t i = 0; i < count; i++) {
         if (count > LONGEST_CHAIN && i == LONGEST_CHAIN / 2) {
             text_format(text, "(%zu more) -> ", count - LONGEST_CHAIN + 1);
             i = count - LONGEST_CHAIN / 2;
         }
         add_place(text, kernel, anatomy->chain.items[i]);
-        text_format(text, " %s%s", mnemonic_of(&kernel->instructions.items[anatomy->chain.items[i]]), i + 1 < count ? " -> " : "");
+        text_format(text, " %s%s", mnemonic_of(&kernel->instructions.items[anatomy->chain.items[i]]),
+                    i + 1 < count ? " -> " : "");
     }
     text_add_char(text, '\n');
 }
@@ -75,7 +84,9 @@ static void add_loop(struct text *text, const struct kernel *kernel, const struc
     text_format(text, "\n  Loop at 0x%04x", kernel->instructions.items[place->instruction].address);
     if (kernel->is_text) text_format(text, " (line %u)", kernel->lines.items[place->instruction].number);
     add_source(text, kernel, place->instruction);
-    if (place->depth) text_format(text, ", inside 0x%04x", kernel->instructions.items[estimate->route.loops.items[place->parent].instruction].address);
+    if (place->depth)
+        text_format(text, ", inside 0x%04x",
+                    kernel->instructions.items[estimate->route.loops.items[place->parent].instruction].address);
     add_count(text, ": ", place->trips, "trip");
     text_format(text, ", %s\n", trip_source_name(place->source));
     for (unsigned run = 0; run < run_count(estimate); run++) {
@@ -86,9 +97,11 @@ static void add_loop(struct text *text, const struct kernel *kernel, const struc
         if (bottleneck < RESOURCE_COUNT)
             text_format(text, " (%.0f%% busy)\n", 100 * timing->use[bottleneck]);
         else
-            text_format(text, " (%s, %.0f%%)\n", stall_name(main_stall_of(timing)), 100 * timing->stalls[main_stall_of(timing)] / MAX(timing->cycles, 1));
+            text_format(text, " (%s, %.0f%%)\n", stall_name(main_stall_of(timing)),
+                        100 * timing->stalls[main_stall_of(timing)] / MAX(timing->cycles, 1));
     }
-    for (unsigned i = 0; i < PURPOSE_COUNT; i++) text_format(text, "%s %u %s", i ? "," : "    mix:", loop->anatomy.mix[i], purpose_name(i));
+    for (unsigned i = 0; i < PURPOSE_COUNT; i++)
+        text_format(text, "%s %u %s", i ? "," : "    mix:", loop->anatomy.mix[i], purpose_name(i));
     text_format(text, "; %.1f cycles if the last two were free\n", loop->cycles_without_overhead);
     add_chain(text, kernel, &loop->anatomy);
 }
@@ -98,7 +111,8 @@ static void add_hottest(struct text *text, const struct kernel *kernel, const st
     size_t count = 0;
     for (uint32_t i = 0; i < kernel->instructions.count; i++) {
         size_t at = count;
-        for (; at > 0 && cycles_waited_at(estimate, hottest[at - 1]) < cycles_waited_at(estimate, i); at--) hottest[at] = hottest[at - 1];
+        for (; at > 0 && cycles_waited_at(estimate, hottest[at - 1]) < cycles_waited_at(estimate, i); at--)
+            hottest[at] = hottest[at - 1];
         hottest[at] = i;
         count += count < HOTTEST && cycles_waited_at(estimate, i) > 0;
     }
@@ -106,7 +120,8 @@ static void add_hottest(struct text *text, const struct kernel *kernel, const st
     for (size_t i = 0; i < count; i++) {
         const uint64_t *cycles = estimate->by_instruction.items[hottest[i]].cycles;
         unsigned most = STALL_WAIT;
-        for (unsigned reason = STALL_WAIT; reason < STALL_NOT_SELECTED; reason++) most = cycles[reason] > cycles[most] ? reason : most;
+        for (unsigned reason = STALL_WAIT; reason < STALL_NOT_SELECTED; reason++)
+            most = cycles[reason] > cycles[most] ? reason : most;
         text_add(text, "\n  ");
         add_grouped(text, cycles_waited_at(estimate, hottest[i]), 9);
         text_format(text, "  %-18s  ", stall_name(most));
@@ -122,8 +137,10 @@ static void add_caveat(void *text, const char *caveat) {
     text_format(text, "    unknown: %s\n", caveat);
 }
 
-static void add_branches(struct text *text, const struct kernel *kernel, const struct route *route, enum branch_reason reason, bool taken) {
-    static const char why[][40] = {"as given", "as constants decide", "to avoid a slow path", "being an early exit", "since more work lies that way"};
+static void add_branches(struct text *text, const struct kernel *kernel, const struct route *route,
+                         enum branch_reason reason, bool taken) {
+    static const char why[][40] = {"as given", "as constants decide", "to avoid a slow path", "being an early exit",
+                                   "since more work lies that way"};
     size_t line_start = text->length;
     size_t count = 0;
     FOR_EACH (const struct branch_choice, choice, route->choices) {
@@ -147,12 +164,16 @@ static void add_assumptions(struct text *text, const struct kernel *kernel, cons
         text_format(text, " %s=", parameter_facts[i].key);
         add_parameter_value(text, i, estimate->parameters.values[i]);
     }
-    text_format(text, "\n    blocks of %u threads%s, %u registers, %u bytes of shared memory", occupancy->block_threads, occupancy->block_is_assumed ? " (assumed)" : "", occupancy->registers, kernel->resources.shared_bytes);
+    text_format(text, "\n    blocks of %u threads%s, %u registers, %u bytes of shared memory", occupancy->block_threads,
+                occupancy->block_is_assumed ? " (assumed)" : "", occupancy->registers, kernel->resources.shared_bytes);
     if (!estimate->settings->warps) text_format(text, "; occupancy is limited by %s", occupancy->limit);
     text_add(text, "\n    every warp takes the first one's path");
     if (!estimate->launch.block[0]) text_add(text, ", and its lanes are consecutive in threadIdx.x");
-    text_format(text, "\n    addresses resolved: %zu of %zu shared and %zu of %zu global; the others are taken to be ideal\n", accesses.shared_known, accesses.shared, accesses.global_known, accesses.global);
-    for (unsigned i = 0; i < 2 * (BRANCH_MORE_WORK + 1); i++) add_branches(text, kernel, &estimate->route, i / 2, i % 2);
+    text_format(text,
+                "\n    addresses resolved: %zu of %zu shared and %zu of %zu global; the others are taken to be ideal\n",
+                accesses.shared_known, accesses.shared, accesses.global_known, accesses.global);
+    for (unsigned i = 0; i < 2 * (BRANCH_MORE_WORK + 1); i++)
+        add_branches(text, kernel, &estimate->route, i / 2, i % 2);
     list_caveats(estimate, kernel, add_caveat, text);
 }
 
@@ -173,7 +194,8 @@ static void add_clock_reads(struct text *text, const struct kernel *kernel, cons
     }
 }
 
-void write_estimate_text(struct report *report, struct origin origin, const struct kernel *kernel, const struct estimate *estimate) {
+void write_estimate_text(struct report *report, struct origin origin, const struct kernel *kernel,
+                         const struct estimate *estimate) {
     struct text *text = &report->body;
     struct text title = {0};
     text_format(&title, "%s: ", origin.file);
@@ -191,7 +213,8 @@ void write_estimate_text(struct report *report, struct origin origin, const stru
 
 void write_estimate_line(struct text *text, const struct kernel *kernel, const struct estimate *estimate) {
     bool guessed = false;
-    FOR_EACH (const struct route_loop, loop, estimate->route.loops) guessed |= loop->source == TRIPS_ASSUMED || loop->source == TRIPS_UNKNOWABLE;
+    FOR_EACH (const struct route_loop, loop, estimate->route.loops)
+        guessed |= loop->source == TRIPS_ASSUMED || loop->source == TRIPS_UNKNOWABLE;
     add_kernel_title(text, (struct origin){0}, kernel);
     add_count(text, ": about ", estimate->cycles, "cycle");
     text_format(text, " for one warp%s\n", guessed ? ", with assumed trip counts" : "");
@@ -203,7 +226,8 @@ void write_parameters(struct text *text, const struct isa_parameters *parameters
         const size_t start = text->length;
         text_format(text, "%s=", parameter_facts[i].key);
         add_parameter_value(text, i, parameters->values[i]);
-        text_format(text, "%*s%-11s%s", (int)(start + 30 - MIN(text->length, start + 29)), "", bases[parameters->bases[i]], parameter_facts[i].purpose);
+        text_format(text, "%*s%-11s%s", (int)(start + 30 - MIN(text->length, start + 29)), "",
+                    bases[parameters->bases[i]], parameter_facts[i].purpose);
         text_format(text, *parameter_facts[i].names ? ": %s\n" : "%s\n", parameter_facts[i].names);
     }
 }
@@ -216,4 +240,9 @@ static void write_closing(struct report *report, const struct summary *summary) 
     text_add(&report->body, ". These are a model's figures; warplint-model(7) says what it leaves out.\n");
 }
 
-const struct report_format cycles_text_report = {.name = "text", .opening = "", .separator = "", .unchecked = write_unchecked_text, .listing = write_listing_text, .closing = write_closing};
+const struct report_format cycles_text_report = {.name = "text",
+                                                 .opening = "",
+                                                 .separator = "",
+                                                 .unchecked = write_unchecked_text,
+                                                 .listing = write_listing_text,
+                                                 .closing = write_closing};

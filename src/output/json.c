@@ -39,10 +39,12 @@ void json_origin(struct text *text, struct origin origin, const struct kernel *k
     json_value(text, "image", origin.image ? "%u" : "null", origin.image);
 }
 
-static void add_line(struct text *text, const struct kernel *kernel, uint32_t index, const struct source_line *comment) {
+static void add_line(struct text *text, const struct kernel *kernel, uint32_t index,
+                     const struct source_line *comment) {
     const struct source_place *source = source_of(kernel, index);
     json_value(text, "address", "%u", kernel->instructions.items[index].address);
-    json_value(text, "line", kernel->is_text ? "%u" : "null", kernel->is_text ? (comment ? comment : &kernel->lines.items[index])->number : 0);
+    json_value(text, "line", kernel->is_text ? "%u" : "null",
+               kernel->is_text ? (comment ? comment : &kernel->lines.items[index])->number : 0);
     if (!source) return;
     json_value(text, "source", "{");
     json_string(text, "file", source->file);
@@ -65,7 +67,8 @@ static void add_edits(struct text *text, const struct kernel *kernel, const stru
     }
     text_add_char(text, ']');
     if (finding->edits.moved_from != finding->edits.moved_to)
-        json_value(text, "rename", "{\"from\": \"R%u\", \"to\": \"R%u\"}", finding->edits.moved_from, finding->edits.moved_to);
+        json_value(text, "rename", "{\"from\": \"R%u\", \"to\": \"R%u\"}", finding->edits.moved_from,
+                   finding->edits.moved_to);
 }
 
 void json_finding(struct text *text, struct origin origin, const struct kernel *kernel, const struct finding *finding) {
@@ -91,7 +94,8 @@ void json_finding(struct text *text, struct origin origin, const struct kernel *
     json_string(text, "fix", text_string(&finding->fix));
     add_edits(text, kernel, finding);
     if (finding->hint.length > 0) json_string(text, "hint", finding->hint.chars);
-    if (is_advice(finding->rule)) json_value(text, "cycles", "%u, \"loop_depth\": %u", finding->cycles, finding->loop_depth);
+    if (is_advice(finding->rule))
+        json_value(text, "cycles", "%u, \"loop_depth\": %u", finding->cycles, finding->loop_depth);
 }
 
 void json_unchecked(struct report *report, struct origin origin, const struct kernel *kernel, const char *reason) {

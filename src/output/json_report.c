@@ -1,7 +1,8 @@
 // Findings stream out first, so the summary is the object's last member.
 #include "output/json.h"
 
-static void write_finding(struct report *report, struct origin origin, const struct kernel *kernel, const struct finding *finding) {
+static void write_finding(struct report *report, struct origin origin, const struct kernel *kernel,
+                          const struct finding *finding) {
     text_add(&report->body, JSON_SEPARATOR "\n  {");
     json_finding(&report->body, origin, kernel, finding);
     text_add_char(&report->body, '}');
@@ -35,8 +36,15 @@ static void write_closing(struct report *report, const struct summary *summary) 
     for (unsigned severity = 0; severity < SEVERITY_COUNT; severity++)
         text_format(text, "\"%ss\": %zu, ", severity_name(severity), summary->findings[severity]);
     text_format(text, "\"unchecked\": %zu, \"suppressed\": %zu, \"ignored_entries\": %zu, \"baselined\": %zu}}\n",
-                totals.unchecked_kernels + summary->files_without_code, summary->suppressed, summary->other_entries, summary->baselined);
+                totals.unchecked_kernels + summary->files_without_code, summary->suppressed, summary->other_entries,
+                summary->baselined);
 }
 
-const struct report_format json_report = {.name = "json", .opening = "{\"version\": 1,\n \"findings\": [", .separator = JSON_SEPARATOR,
-    .finding = write_finding, .unchecked = json_unchecked, .failure = json_failure, .listing = json_listing, .closing = write_closing};
+const struct report_format json_report = {.name = "json",
+                                          .opening = "{\"version\": 1,\n \"findings\": [",
+                                          .separator = JSON_SEPARATOR,
+                                          .finding = write_finding,
+                                          .unchecked = json_unchecked,
+                                          .failure = json_failure,
+                                          .listing = json_listing,
+                                          .closing = write_closing};

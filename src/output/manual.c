@@ -17,7 +17,8 @@ static void write_prose(FILE *output, const char *text) {
         const bool is_item = starts_with(line, "- ");
         const bool is_example = starts_with(line, "    ");
         const size_t skipped = is_item ? 2 : is_example ? 0 : strspn(line, " ");
-        if (*line != '\n') fputs(is_item ? ".IP \\(bu 2\n" : starts_paragraph ? ".PP\n" : is_example ? ".br\n" : "", output);
+        if (*line != '\n')
+            fputs(is_item ? ".IP \\(bu 2\n" : starts_paragraph ? ".PP\n" : is_example ? ".br\n" : "", output);
         if (*line != '\n') write_line(output, line + skipped, strcspn(line, "\n") - skipped);
         starts_paragraph = *line == '\n';
     }
@@ -26,14 +27,18 @@ static void write_prose(FILE *output, const char *text) {
 static void write_example(FILE *output, const char *title, const char *listing) {
     if (!*listing) return;
     fprintf(output, ".PP\n%s\n.PP\n.RS 2\n.EX\n", title);
-    for (const char *line = listing; *line; line += strcspn(line, "\n") + 1) write_line(output, line, strcspn(line, "\n"));
+    for (const char *line = listing; *line; line += strcspn(line, "\n") + 1)
+        write_line(output, line, strcspn(line, "\n"));
     fputs(".EE\n.RE\n", output);
 }
 
 void write_rules_manual(FILE *output) {
-    static const char *const groups[][2] = {{"hazard", "HAZARDS"}, {"perf", "ADVICE"}, {"source", "SOURCE"}, {"team", "TEAM RULES"}};
-    fputs(".\\\" Written by 'warplint explain --manual' from rules/.\n.TH WARPLINT-RULES 7 2026-12-25 warplint\n"
-          ".SH NAME\nwarplint-rules \\- what warplint reports\n", output);
+    static const char *const groups[][2] = {
+        {"hazard", "HAZARDS"}, {"perf", "ADVICE"}, {"source", "SOURCE"}, {"team", "TEAM RULES"}};
+    fputs(
+        ".\\\" Written by 'warplint explain --manual' from rules/.\n.TH WARPLINT-RULES 7 2026-12-25 warplint\n"
+        ".SH NAME\nwarplint-rules \\- what warplint reports\n",
+        output);
     for (size_t i = 0; i < sizeof groups / sizeof *groups; i++) {
         fprintf(output, ".SH %s\nThe group\n.BR %s .\n", groups[i][1], groups[i][0]);
         for (const struct rule *const *rule = all_rules; *rule; rule++) {

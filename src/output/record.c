@@ -19,10 +19,12 @@ static uint64_t likeness_of(const struct kernel *kernel, uint32_t index, struct 
 static uint32_t length_without_padding(const struct kernel *kernel) {
     uint32_t length = (uint32_t)kernel->instructions.count;
     while (length > 0 && strcmp(mnemonic_of(&kernel->instructions.items[length - 1]), "NOP") == 0) length--;
-    return length > 0 && kernel_target(kernel, length - 1) == length - 1 ? length - 1 : (uint32_t)kernel->instructions.count;
+    return length > 0 && kernel_target(kernel, length - 1) == length - 1 ? length - 1
+                                                                         : (uint32_t)kernel->instructions.count;
 }
 
-void record_kernel(struct build *build, const struct kernel *kernel, const struct findings *findings, const struct estimate *estimate) {
+void record_kernel(struct build *build, const struct kernel *kernel, const struct findings *findings,
+                   const struct estimate *estimate) {
     struct record record = {.target = kernel->target};
     struct text scratch = {0};
     text_add(&record.name, kernel->name);
@@ -38,9 +40,13 @@ void record_kernel(struct build *build, const struct kernel *kernel, const struc
         record.registers = estimate->occupancy.registers;
         memcpy(record.stalls, estimate->stalls, sizeof record.stalls);
         for (size_t i = 0; i < estimate->loops.count; i++)
-            PUSH(record.loops, (struct recorded_loop){kernel->instructions.items[estimate->route.loops.items[i].instruction].address, estimate->loops.items[i].timings[estimate->main]});
+            PUSH(record.loops,
+                 (struct recorded_loop){kernel->instructions.items[estimate->route.loops.items[i].instruction].address,
+                                        estimate->loops.items[i].timings[estimate->main]});
         for (uint32_t i = 0, length = length_without_padding(kernel); i < length; i++)
-            PUSH(record.instructions, (struct recorded_instruction){likeness_of(kernel, i, &scratch), kernel->instructions.items[i], kernel->is_text ? kernel->lines.items[i].number : 0});
+            PUSH(record.instructions,
+                 (struct recorded_instruction){likeness_of(kernel, i, &scratch), kernel->instructions.items[i],
+                                               kernel->is_text ? kernel->lines.items[i].number : 0});
     }
     PUSH(build->records, record);
     text_free(&scratch);

@@ -9,7 +9,8 @@ bool report_wants(const struct report *report, double weight) {
 void report_offer(struct report *report, struct advice advice) {
     PUSH(report->advice, advice);
     struct advice *list = report->advice.items;
-    for (size_t i = report->advice.count - 1; i > 0 && list[i].weight > list[i - 1].weight; i--) SWAP(list[i], list[i - 1]);
+    for (size_t i = report->advice.count - 1; i > 0 && list[i].weight > list[i - 1].weight; i--)
+        SWAP(list[i], list[i - 1]);
     if (report->advice.count > ADVICE_SHOWN) text_free(&list[--report->advice.count].text);
 }
 

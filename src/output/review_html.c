@@ -22,7 +22,8 @@ static void write_row(struct text *text, const struct review_subject *subject) {
         json_string(text, "unchecked", text_string(&subject->kernel->unchecked));
         return;
     }
-    json_value(text, "cycles", "%" PRIu64 ", \"registers\": %u", subject->estimate->cycles, subject->estimate->occupancy.registers);
+    json_value(text, "cycles", "%" PRIu64 ", \"registers\": %u", subject->estimate->cycles,
+               subject->estimate->occupancy.registers);
     json_string(text, "stall", stall_name(main_stall_of(&subject->estimate->timings[subject->estimate->main])));
 }
 
@@ -35,9 +36,12 @@ static void add_listing(struct text *text, const struct review_subject *subject)
         const struct control control = kernel->instructions.items[i].control;
         text_truncate(&listed, 0);
         print_instruction(&listed, kernel, i, NULL);
-        json_value(text, NULL, "[%u,%u", kernel->instructions.items[i].address, kernel->is_text ? kernel->lines.items[i].number : 0);
+        json_value(text, NULL, "[%u,%u", kernel->instructions.items[i].address,
+                   kernel->is_text ? kernel->lines.items[i].number : 0);
         json_string(text, NULL, listed.chars);
-        text_format(text, ",%u,%d,%u,%u,%u,%u,%u]", control.stall, control.yield, control.read_counter, control.write_counter, control.wait_mask, subject->survey->places.items[i].busy, depth_at(subject->survey, i));
+        text_format(text, ",%u,%d,%u,%u,%u,%u,%u]", control.stall, control.yield, control.read_counter,
+                    control.write_counter, control.wait_mask, subject->survey->places.items[i].busy,
+                    depth_at(subject->survey, i));
     }
     text_add_char(text, ']');
     text_free(&listed);
@@ -61,8 +65,10 @@ static enum walk_verdict find_wait(void *context, uint32_t index) {
 static void add_arcs(struct text *text, const struct review_subject *subject) {
     json_value(text, "arcs", "[");
     for (uint32_t i = 0; i < subject->kernel->instructions.count; i++)
-        for (unsigned rest = counters_incremented(subject->kernel->instructions.items[i].control); rest && subject->survey->places.items[i].block != NO_BLOCK; rest &= rest - 1)
-            walk_forward(subject->survey, i, find_wait, &(struct arc_search){text, subject->kernel, i, (unsigned)__builtin_ctz(rest)});
+        for (unsigned rest = counters_incremented(subject->kernel->instructions.items[i].control);
+             rest && subject->survey->places.items[i].block != NO_BLOCK; rest &= rest - 1)
+            walk_forward(subject->survey, i, find_wait,
+                         &(struct arc_search){text, subject->kernel, i, (unsigned)__builtin_ctz(rest)});
     text_add_char(text, ']');
 }
 
@@ -90,7 +96,8 @@ static void write_detail(struct text *text, const struct review_subject *subject
     add_blocks(text, subject->survey);
     json_value(text, "findings", "[");
     FOR_EACH (const struct finding, finding, subject->findings->list) {
-        json_value(text, NULL, "{\"at\": %u, \"related\": %d, \"cycles\": %u, \"weight\": %.0f", finding->instruction, (int32_t)finding->related, finding->cycles, weight_of(finding));
+        json_value(text, NULL, "{\"at\": %u, \"related\": %d, \"cycles\": %u, \"weight\": %.0f", finding->instruction,
+                   (int32_t)finding->related, finding->cycles, weight_of(finding));
         json_string(text, "rule", finding->rule->name);
         json_string(text, "severity", severity_name(finding->severity));
         json_string(text, "message", text_string(&finding->message));
@@ -118,7 +125,8 @@ static void add_all_data(struct text *text, const struct review *review) {
     json_value(&overview, "kernels", "[");
     for (size_t i = 0; i < review->entries.count; i++) {
         const struct review_entry *entry = &review->entries.items[i];
-        json_value(&overview, NULL, "{%s, \"detailed\": %s}", entry->row.chars, entry->detail.length ? "true" : "false");
+        json_value(&overview, NULL, "{%s, \"detailed\": %s}", entry->row.chars,
+                   entry->detail.length ? "true" : "false");
         if (entry->detail.length) add_data(text, "kernel", i, entry->detail.chars);
     }
     text_add(&overview, "]}");

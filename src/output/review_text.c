@@ -26,9 +26,11 @@ static void add_listing(struct text *text, const struct review_subject *subject)
     text_add(text, "  Listing, with the cycles spent waiting before each instruction\n");
     for (uint32_t i = 0; i < kernel->instructions.count; i++) {
         const uint64_t waited = cycles_waited_at(subject->estimate, i);
-        if (subject->survey->places.items[i].block == NO_BLOCK && (finding == end || finding->instruction != i)) continue;
+        if (subject->survey->places.items[i].block == NO_BLOCK && (finding == end || finding->instruction != i))
+            continue;
         if (waited) add_grouped(text, waited, 11);
-        text_format(text, "%*s %-*.*s ", waited ? 0 : 11, "", BAR_WIDTH, (int)((waited * BAR_WIDTH + most / 2) / most), "########");
+        text_format(text, "%*s %-*.*s ", waited ? 0 : 11, "", BAR_WIDTH, (int)((waited * BAR_WIDTH + most / 2) / most),
+                    "########");
         add_place(text, kernel, i);
         text_add(text, "  ");
         print_control(text, kernel->instructions.items[i].control);
@@ -43,7 +45,8 @@ static void add_listing(struct text *text, const struct review_subject *subject)
 static void write_detail(struct text *text, const struct review_subject *subject) {
     struct report report = {0};
     write_estimate_text(&report, subject->origin, subject->kernel, subject->estimate);
-    FOR_EACH (const struct finding, finding, subject->findings->list) text_report.finding(&report, subject->origin, subject->kernel, finding);
+    FOR_EACH (const struct finding, finding, subject->findings->list)
+        text_report.finding(&report, subject->origin, subject->kernel, finding);
     FOR_EACH (const struct advice, advice, report.advice) text_add(&report.body, advice->text.chars);
     add_listing(&report.body, subject);
     text_add(text, report.body.chars);
@@ -59,7 +62,9 @@ static void write_whole(struct text *text, const struct review *review) {
         text_add(text, text_string(&entry->detail));
         detailed += entry->detail.length > 0;
     }
-    if (detailed < review->entries.count) text_format(text, "%zu of %zu kernels are shown in full; --kernel picks others.\n", detailed, review->entries.count);
+    if (detailed < review->entries.count)
+        text_format(text, "%zu of %zu kernels are shown in full; --kernel picks others.\n", detailed,
+                    review->entries.count);
 }
 
 const struct review_format text_review = {write_row, write_detail, write_whole};

@@ -15,10 +15,13 @@
 // Relative to the working directory if it is under that, as code scanning wants.
 static void add_artifact(struct text *text, const char *path) {
     char here[PATH_MAX];
-    if (*path == '/' && getcwd(here, sizeof here) && starts_with(path, here) && path[strlen(here)] == '/') path += strlen(here) + 1;
+    if (*path == '/' && getcwd(here, sizeof here) && starts_with(path, here) && path[strlen(here)] == '/')
+        path += strlen(here) + 1;
     while (starts_with(path, "./")) path += 2;
     json_value(text, "artifactLocation", "{\"uri\": \"%s", *path == '/' ? "file://" : "");
-    for (; *path; path++) text_format(text, isalnum((unsigned char)*path) || strchr("/._-~", *path) ? "%c" : "%%%02X", (unsigned char)*path);
+    for (; *path; path++)
+        text_format(text, isalnum((unsigned char)*path) || strchr("/._-~", *path) ? "%c" : "%%%02X",
+                    (unsigned char)*path);
     text_add(text, "\"}");
 }
 
@@ -36,12 +39,16 @@ static void add_message(struct text *text, const char *name, const char *message
     text_free(&escaped);
 }
 
-static void add_location(struct text *text, struct origin origin, const struct kernel *kernel, uint32_t index, const struct source_line *comment) {
+static void add_location(struct text *text, struct origin origin, const struct kernel *kernel, uint32_t index,
+                         const struct source_line *comment) {
     const struct source_place *source = kernel->is_text ? NULL : source_of(kernel, index);
-    const uint32_t line = source ? source->line : !kernel->is_text ? 1 : (comment ? comment : &kernel->lines.items[index])->number;
+    const uint32_t line = source             ? source->line
+                          : !kernel->is_text ? 1
+                                             : (comment ? comment : &kernel->lines.items[index])->number;
     json_value(text, "physicalLocation", "{");
     add_artifact(text, source ? source->file : origin.file);
-    json_value(text, "region", "{\"startLine\": %u}, \"address\": {\"relativeAddress\": %u, \"length\": %d}}", MAX(MIN(line, INT32_MAX), 1), kernel->instructions.items[index].address, INSTRUCTION_BYTES);
+    json_value(text, "region", "{\"startLine\": %u}, \"address\": {\"relativeAddress\": %u, \"length\": %d}}",
+               MAX(MIN(line, INT32_MAX), 1), kernel->instructions.items[index].address, INSTRUCTION_BYTES);
     json_value(text, "logicalLocations", "[{\"kind\": \"function\"");
     json_string(text, "fullyQualifiedName", demangled_name(kernel));
     json_string(text, "decoratedName", kernel->name);
@@ -50,7 +57,10 @@ static void add_location(struct text *text, struct origin origin, const struct k
 
 static void add_text_replacements(struct text *text, const struct splices *splices) {
     FOR_EACH (const struct splice, splice, splices->list) {
-        json_value(text, NULL, "{\"deletedRegion\": {\"startLine\": %u, \"startColumn\": %u, \"endColumn\": %zu}, \"insertedContent\": {", splice->line, splice->column + 1, splice->column + 1 + splice->old.length);
+        json_value(
+            text, NULL,
+            "{\"deletedRegion\": {\"startLine\": %u, \"startColumn\": %u, \"endColumn\": %zu}, \"insertedContent\": {",
+            splice->line, splice->column + 1, splice->column + 1 + splice->old.length);
         json_string(text, "text", text_string(&splice->new));
         text_add(text, "}}");
     }
@@ -60,8 +70,11 @@ static void add_text_replacements(struct text *text, const struct splices *splic
 static void add_byte_replacement(struct text *text, size_t offset, struct word word) {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     const uint32_t bytes = __builtin_bswap32((uint32_t)(word.half[1] >> 40)) >> 8;
-    json_value(text, NULL, "{\"deletedRegion\": {\"byteOffset\": %zu, \"byteLength\": 3}, \"insertedContent\": {\"binary\": \"%c%c%c%c\"}}", offset + INSTRUCTION_BYTES - 3,
-               digits[bytes >> 18], digits[bytes >> 12 & 63], digits[bytes >> 6 & 63], digits[bytes & 63]);
+    json_value(text, NULL,
+               "{\"deletedRegion\": {\"byteOffset\": %zu, \"byteLength\": 3}, \"insertedContent\": {\"binary\": "
+               "\"%c%c%c%c\"}}",
+               offset + INSTRUCTION_BYTES - 3, digits[bytes >> 18], digits[bytes >> 12 & 63], digits[bytes >> 6 & 63],
+               digits[bytes & 63]);
 }
 
 static bool can_replace(struct origin origin, const struct kernel *kernel, const struct finding *finding) {
@@ -73,7 +86,8 @@ static bool can_replace(struct origin origin, const struct kernel *kernel, const
     return kernel->dialect->notation != NOTATION_WORDS;
 }
 
-static void add_fix(struct text *text, struct origin origin, const struct kernel *kernel, const struct finding *finding) {
+static void add_fix(struct text *text, struct origin origin, const struct kernel *kernel,
+                    const struct finding *finding) {
     struct splices splices = {0};
     if (finding->edits.list.count == 0 || !can_replace(origin, kernel, finding)) return;
     json_value(text, "fixes", "[{");
@@ -86,14 +100,16 @@ static void add_fix(struct text *text, struct origin origin, const struct kernel
         if (kernel->is_text)
             splice_control(&splices, kernel, edit->instruction, instruction->control, edit->control);
         else
-            add_byte_replacement(text, code_offset(origin, kernel) + instruction->address, word_with_control(instruction->word, edit->control));
+            add_byte_replacement(text, code_offset(origin, kernel) + instruction->address,
+                                 word_with_control(instruction->word, edit->control));
     }
     add_text_replacements(text, &splices);
     text_add(text, "]}]}]");
     splices_free(&splices);
 }
 
-static void write_finding(struct report *report, struct origin origin, const struct kernel *kernel, const struct finding *finding) {
+static void write_finding(struct report *report, struct origin origin, const struct kernel *kernel,
+                          const struct finding *finding) {
     struct text *text = &report->body;
     struct text message = {0};
     text_format(&message, "%s. Fix: %s. In ", text_string(&finding->message), text_string(&finding->fix));
@@ -113,7 +129,9 @@ static void write_finding(struct report *report, struct origin origin, const str
         text_add(text, "}]");
     }
     add_fix(text, origin, kernel, finding);
-    json_value(text, "partialFingerprints", "{\"primaryLocationLineHash\": \"%016" PRIx64 ":1\", \"warplint/v1\": \"%016" PRIx64 "\"}}", finding->fingerprint, finding->fingerprint);
+    json_value(text, "partialFingerprints",
+               "{\"primaryLocationLineHash\": \"%016" PRIx64 ":1\", \"warplint/v1\": \"%016" PRIx64 "\"}}",
+               finding->fingerprint, finding->fingerprint);
     text_free(&message);
 }
 
@@ -125,7 +143,8 @@ static void add_notification(struct text *list, const char *level, const char *f
     text_add(list, "}}]}");
 }
 
-static void write_unchecked(struct report *report, struct origin origin, const struct kernel *kernel, const char *reason) {
+static void write_unchecked(struct report *report, struct origin origin, const struct kernel *kernel,
+                            const char *reason) {
     struct text message = {0};
     text_format(&message, "unchecked: %s%s", reason, kernel ? "; in " : "");
     if (kernel) add_kernel_title(&message, origin, kernel);
@@ -145,17 +164,22 @@ static void add_rule(struct text *text, const struct rule *rule) {
     text_format(&help, "%s\n\n%s", rule->summary, rule->explanation);
     json_value(text, "help", "{");
     json_string(text, "text", help.chars);
-    if (*rule->failing) text_format(&help, "\nThis is reported, on the marked line:\n\n```\n%s```\n\nThis is not:\n\n```\n%s```\n", rule->failing, rule->fixed);
+    if (*rule->failing)
+        text_format(&help, "\nThis is reported, on the marked line:\n\n```\n%s```\n\nThis is not:\n\n```\n%s```\n",
+                    rule->failing, rule->fixed);
     json_string(text, "markdown", help.chars);
-    text_format(text, "}, \"defaultConfiguration\": {\"level\": \"%s\"}, \"properties\": {\"tags\": [\"%s\"]}}", severity_name(rule->severity), rule->group);
+    text_format(text, "}, \"defaultConfiguration\": {\"level\": \"%s\"}, \"properties\": {\"tags\": [\"%s\"]}}",
+                severity_name(rule->severity), rule->group);
     text_free(&help);
 }
 
 static void write_closing(struct report *report, const struct summary *summary) {
     struct text *text = &report->body;
-    text_format(text, "],\n \"invocations\": [{\"executionSuccessful\": %s, \"toolExecutionNotifications\": [%s]}],\n", summary->unreadable ? "false" : "true",
+    text_format(text, "],\n \"invocations\": [{\"executionSuccessful\": %s, \"toolExecutionNotifications\": [%s]}],\n",
+                summary->unreadable ? "false" : "true",
                 report->unchecked.length ? report->unchecked.chars + strlen(JSON_SEPARATOR) : "");
-    text_add(text, " \"tool\": {\"driver\": {\"name\": \"warplint\", \"semanticVersion\": \"" WARPLINT_VERSION "\", \"rules\": [");
+    text_add(text, " \"tool\": {\"driver\": {\"name\": \"warplint\", \"semanticVersion\": \"" WARPLINT_VERSION
+                   "\", \"rules\": [");
     for (const struct rule *const *rule = report->rules; *rule; rule++) {
         text_add(text, rule == report->rules ? "\n  {" : ",\n  {");
         add_rule(text, *rule);
@@ -164,5 +188,11 @@ static void write_closing(struct report *report, const struct summary *summary) 
 }
 
 const struct report_format sarif_report = {.name = "sarif",
-    .opening = "{\"$schema\": \"https://json.schemastore.org/sarif-2.1.0.json\", \"version\": \"2.1.0\", \"runs\": [{\n \"results\": [",
-    .separator = JSON_SEPARATOR, .finding = write_finding, .unchecked = write_unchecked, .failure = write_failure, .closing = write_closing};
+                                           .opening =
+                                               "{\"$schema\": \"https://json.schemastore.org/sarif-2.1.0.json\", "
+                                               "\"version\": \"2.1.0\", \"runs\": [{\n \"results\": [",
+                                           .separator = JSON_SEPARATOR,
+                                           .finding = write_finding,
+                                           .unchecked = write_unchecked,
+                                           .failure = write_failure,
+                                           .closing = write_closing};

@@ -49,7 +49,8 @@ void add_heading(struct report *report, const char *place, const char *colour, c
     paint(report, BOLD, message);
 }
 
-void write_unchecked_text(struct report *report, struct origin origin, const struct kernel *kernel, const char *reason) {
+void write_unchecked_text(struct report *report, struct origin origin, const struct kernel *kernel,
+                          const char *reason) {
     add_heading(report, origin.file, YELLOW, "unchecked", reason);
     if (kernel) {
         text_add(&report->body, "\n  in ");

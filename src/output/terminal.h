@@ -25,4 +25,5 @@ void add_kernel_title(struct text *text, struct origin origin, const struct kern
 void add_heading(struct report *report, const char *place, const char *colour, const char *kind, const char *message);
 void write_unchecked_text(struct report *report, struct origin origin, const struct kernel *kernel, const char *reason);
 void write_listing_text(struct report *report, const char *file, const char *dialect, const char *note);
-void write_finding_text(struct report *report, struct origin origin, const struct kernel *kernel, const struct finding *finding);
+void write_finding_text(struct report *report, struct origin origin, const struct kernel *kernel,
+                        const struct finding *finding);

@@ -113,7 +113,7 @@ static void add_remark(struct report *report, const char *title, const struct te
 }
 
 void write_finding_text(struct report *report, struct origin origin, const struct kernel *kernel,
-                          const struct finding *finding) {
+                        const struct finding *finding) {
     struct text scratch = {0};
     text_format(&scratch, "%s:", origin.file);
     if (finding->comment)
@@ -139,7 +139,8 @@ void write_finding_text(struct report *report, struct origin origin, const struc
     add_remark(report, "path", &scratch);
     text_truncate(&scratch, 0);
     if (finding->cycles) text_format(&scratch, "about %u cycle%s each time", finding->cycles, plural(finding->cycles));
-    if (finding->cycles && finding->loop_depth) text_format(&scratch, ", %u loop%s deep", finding->loop_depth, plural(finding->loop_depth));
+    if (finding->cycles && finding->loop_depth)
+        text_format(&scratch, ", %u loop%s deep", finding->loop_depth, plural(finding->loop_depth));
     add_remark(report, "cost", &scratch);
     add_remark(report, "fix", &finding->fix);
     add_remark(report, "hint", &finding->hint);
@@ -148,7 +149,8 @@ void write_finding_text(struct report *report, struct origin origin, const struc
 }
 
 // Advice waits for the end, where only the costliest is shown.
-static void write_finding(struct report *report, struct origin origin, const struct kernel *kernel, const struct finding *finding) {
+static void write_finding(struct report *report, struct origin origin, const struct kernel *kernel,
+                          const struct finding *finding) {
     if (report->shows_all || !is_advice(finding->rule) || finding->severity == SEVERITY_ERROR) {
         write_finding_text(report, origin, kernel, finding);
     } else if (report_wants(report, weight_of(finding))) {
@@ -194,7 +196,8 @@ static void add_advice(struct report *report, const struct summary *summary) {
         text_format(&report->body, " %s", (*rule)->name);
         total += count;
     }
-    if (report->advice.count == ADVICE_SHOWN && total > ADVICE_SHOWN) text_format(&report->body, "\nThe %d costliest are above; --all shows the rest.", ADVICE_SHOWN);
+    if (report->advice.count == ADVICE_SHOWN && total > ADVICE_SHOWN)
+        text_format(&report->body, "\nThe %d costliest are above; --all shows the rest.", ADVICE_SHOWN);
     if (total > 0) text_add_char(&report->body, '\n');
     text_add(&report->body, text_string(&report->estimates));
 }
@@ -230,4 +233,10 @@ static void write_closing(struct report *report, const struct summary *summary) 
     text_free(&line);
 }
 
-const struct report_format text_report = {.name = "text", .opening = "", .separator = "", .finding = write_finding, .unchecked = write_unchecked, .listing = write_listing_text, .closing = write_closing};
+const struct report_format text_report = {.name = "text",
+                                          .opening = "",
+                                          .separator = "",
+                                          .finding = write_finding,
+                                          .unchecked = write_unchecked,
+                                          .listing = write_listing_text,
+                                          .closing = write_closing};

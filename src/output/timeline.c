@@ -16,7 +16,8 @@ static void add_run(struct text *text, char mark, uint64_t length) {
 }
 
 // `column` is where the row before issued. The chart starts over at the left when it runs out of room.
-static void add_row(struct text *text, const struct kernel *kernel, const struct estimate *estimate, const struct issue_event *event, size_t *column) {
+static void add_row(struct text *text, const struct kernel *kernel, const struct estimate *estimate,
+                    const struct issue_event *event, size_t *column) {
     const uint32_t index = estimate->route.steps.items[event->step].subject;
     struct text bar = {0};
     for (unsigned i = STALL_WAIT; i < STALL_COUNT; i++) add_run(&bar, marks[i], event->waited[i]);
@@ -24,7 +25,8 @@ static void add_row(struct text *text, const struct kernel *kernel, const struct
     if (*column + bar.length > CHART_WIDTH) *column = 0;
     add_grouped(text, event->cycle, 11);
     text_add(text, "  ");
-    for (unsigned i = 0; i < COUNTER_COUNT; i++) text_format(text, event->counters[i] ? "%3u" : "  -", event->counters[i]);
+    for (unsigned i = 0; i < COUNTER_COUNT; i++)
+        text_format(text, event->counters[i] ? "%3u" : "  -", event->counters[i]);
     text_format(text, "  %*s%-*s  ", (int)*column, "", (int)(CHART_WIDTH - *column), bar.chars);
     *column += bar.length;
     add_place(text, kernel, index);
@@ -36,7 +38,8 @@ static void add_row(struct text *text, const struct kernel *kernel, const struct
 
 void write_timeline(struct text *text, const struct kernel *kernel, const struct estimate *estimate) {
     text_add(text, "\n  Timeline");
-    for (unsigned i = 0; i < STALL_COUNT; i++) text_format(text, "%s%c %s", i % 6 ? ", " : "\n    ", marks[i], i ? stall_name(i) : "issue");
+    for (unsigned i = 0; i < STALL_COUNT; i++)
+        text_format(text, "%s%c %s", i % 6 ? ", " : "\n    ", marks[i], i ? stall_name(i) : "issue");
     text_add_char(text, '\n');
     for (unsigned warp = 0; warp < estimate->warps[estimate->main]; warp++) {
         size_t column = 0;

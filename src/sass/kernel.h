@@ -91,9 +91,9 @@ struct kernel {
     ARRAY(struct jump) jumps;              // sorted by `from`
     ARRAY(struct relocation) relocations;  // sorted by instruction
     ARRAY(struct source_line) lines;       // one for each instruction of a text input
-    ARRAY(struct source_place) sources;  // one for each instruction, or none
+    ARRAY(struct source_place) sources;    // one for each instruction, or none
     const struct dialect *dialect;
-    const uint8_t *code;  // of a binary
+    const uint8_t *code;     // of a binary
     struct text *demangled;  // filled in when it is first asked for
     // Nothing in its text depends on an instruction's address.
     bool may_grow;

@@ -60,7 +60,8 @@ static void take_text(struct operand *operand, const char *text) {
         operand->shift = text[2] == '4' ? 2 : text[2] == '8' ? 3 : 4;
     } else if (operand->kind == OPERAND_NAME && text[0] != '|') {
         operand->name = text;
-        if (strcmp(text, "RZ") == 0 || strcmp(text, "URZ") == 0 || strcmp(text, "SRZ") == 0) operand->kind = OPERAND_REGISTER;
+        if (strcmp(text, "RZ") == 0 || strcmp(text, "URZ") == 0 || strcmp(text, "SRZ") == 0)
+            operand->kind = OPERAND_REGISTER;
         if (strcmp(text, "PT") == 0 || strcmp(text, "UPT") == 0) operand->kind = OPERAND_PREDICATE;
     } else if (operand->kind != OPERAND_ADDRESS && strcmp(text, "]") != 0) {
         operand->is_obscure = true;
@@ -95,21 +96,22 @@ size_t list_operands(const struct kernel *kernel, uint32_t index, struct operand
     return count;
 }
 
-unsigned operand_width(const struct kernel *kernel, const struct instruction *instruction, unsigned reg, bool is_write) {
+unsigned operand_width(const struct kernel *kernel, const struct instruction *instruction, unsigned reg,
+                       bool is_write) {
     const struct access *accesses = accesses_of(kernel, instruction);
     const unsigned end = is_write ? instruction->access_count : instruction->read_count;
     const uint8_t(*ports)[ROLE_COUNT] = isa_ports[behaviour_of(instruction)->latency_class];
     unsigned width = 0;
     for (unsigned i = is_write ? instruction->read_count : 0; i < end; i++) {
         if (accesses[i].first != reg) continue;
-        const bool is_half = has_trait(instruction, TRAIT_SPLIT_PAIRS) && accesses[i].port == ports[file_of(reg)][ROLE_LOW];
+        const bool is_half =
+            has_trait(instruction, TRAIT_SPLIT_PAIRS) && accesses[i].port == ports[file_of(reg)][ROLE_LOW];
         width = MAX(width, is_half ? 2U : accesses[i].count);
     }
     return width;
 }
 
-unsigned bytes_per_lane(const struct instruction *instruction) {
-    const uint64_t modifiers = modifiers_of(instruction);
+unsigned bytes_per_lane(uint64_t modifiers) {
     if (modifiers & (MODIFIER(U8) | MODIFIER(S8))) return 1;
     if (modifiers & (MODIFIER(U16) | MODIFIER(S16))) return 2;
     if (modifiers & (MODIFIER(64) | MODIFIER(U64) | MODIFIER(S64) | MODIFIER(F64))) return 8;

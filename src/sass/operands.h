@@ -19,7 +19,14 @@ enum modifier { MODIFIERS(MODIFIER_BIT) MODIFIER_OTHER };
 
 uint64_t modifiers_of(const struct instruction *instruction);
 
-enum operand_kind { OPERAND_NAME, OPERAND_REGISTER, OPERAND_PREDICATE, OPERAND_NUMBER, OPERAND_CONSTANT, OPERAND_ADDRESS };
+enum operand_kind {
+    OPERAND_NAME,
+    OPERAND_REGISTER,
+    OPERAND_PREDICATE,
+    OPERAND_NUMBER,
+    OPERAND_CONSTANT,
+    OPERAND_ADDRESS
+};
 
 // Optional operands are listed with their defaults. In brackets it is (reg << shift) + uniform + number.
 struct operand {
@@ -41,4 +48,4 @@ size_t list_operands(const struct kernel *kernel, uint32_t index, struct operand
 unsigned operand_width(const struct kernel *kernel, const struct instruction *instruction, unsigned reg, bool is_write);
 
 // The bytes that each lane moves in a load, a store or an atomic operation.
-unsigned bytes_per_lane(const struct instruction *instruction);
+unsigned bytes_per_lane(uint64_t modifiers);

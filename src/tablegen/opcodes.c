@@ -66,7 +66,7 @@ static void apply_properties(struct resolver *resolver, const struct opcode_rule
         else if (reader_accept(line, "follows-writes="))
             result->follows_writes |= queue_set(resolver, reader_expect_word(line));
         else if (reader_accept(line, "flow="))
-            result->flow = POSITION(line, "NEXT", "BRANCH", "INDIRECT", "CALL", "RETURN", "EXIT",);
+            result->flow = POSITION(line, "NEXT", "BRANCH", "INDIRECT", "CALL", "RETURN", "EXIT", );
         else if (reader_accept(line, "unit="))
             result->unit = POSITION(line, ISA_UNITS(QUOTED));
         else if (reader_accept(line, "space="))

@@ -47,9 +47,9 @@ static void write_syntax(const struct tables *tables, FILE *output) {
 
 static void write_forms(const struct tables *tables, FILE *output) {
     WRITE_TABLE(output, tables, operands, struct isa_operand,
-                fprintf(output, "{%u, %u, %u, %u, %u, %u, %u, %u, %d, %u, %u}", item->position, item->mask, item->inverted,
-                        item->bias, item->file, item->role, item->width, item->width_lookup, item->is_predicate_set,
-                        item->piece, item->reuse_flags));
+                fprintf(output, "{%u, %u, %u, %u, %u, %u, %u, %u, %d, %u, %u}", item->position, item->mask,
+                        item->inverted, item->bias, item->file, item->role, item->width, item->width_lookup,
+                        item->is_predicate_set, item->piece, item->reuse_flags));
     fputs("const struct isa_form isa_forms[] = {\n", output);
     FOR_EACH (struct form, form, tables->forms) {
         const struct isa_form *item = &form->facts;
@@ -63,10 +63,10 @@ static void write_forms(const struct tables *tables, FILE *output) {
 }
 
 static void write_decoders(const struct tables *tables, FILE *output) {
-    WRITE_TABLE(
-        output, tables, behaviours, struct isa_behaviour,
-        fprintf(output, "{%u, %u, %u, %u, %u, %u, %u, %u, %u, %u, %u, %u}", item->traits, item->read_queue, item->write_queue,
-                item->follows_reads, item->follows_writes, item->latency_class, item->flow, item->minimum_stall, item->unit, item->passes, item->space, item->computes));
+    WRITE_TABLE(output, tables, behaviours, struct isa_behaviour,
+                fprintf(output, "{%u, %u, %u, %u, %u, %u, %u, %u, %u, %u, %u, %u}", item->traits, item->read_queue,
+                        item->write_queue, item->follows_reads, item->follows_writes, item->latency_class, item->flow,
+                        item->minimum_stall, item->unit, item->passes, item->space, item->computes));
     WRITE_TABLE(output, tables, decodings, struct isa_decoding,
                 fprintf(output, "{%u, %u, %u}", item->form, item->behaviour, item->behaviour_lookup));
     fputs("const uint16_t isa_decoders[][ISA_OPCODES] = {\n", output);

@@ -72,7 +72,9 @@ def compilers(toolkit: Toolkit) -> bool:
         *toolkit.other_ptxas,
     ]
     folders = [toolkit.probes(ptxas, flags) for ptxas in versions for flags in ("-O3", "-O0", "-g")]
-    return all([check_clean(toolkit, f"probes, ptxas {folder.name}", folder) for folder in folders])
+    return all(
+        [check_clean(toolkit, f"probes, ptxas {folder.name}", *sorted(folder.glob("*.cubin"))) for folder in folders]
+    )
 
 
 def core_sample(toolkit: Toolkit) -> list[Path]:

@@ -92,7 +92,13 @@ def stall_faults(kernel: Kernel, later: Instruction) -> Iterator[Fault]:
         if found and tight and lowerable:
             step = lowerable[0]
             yield Fault(
-                found[0] + reach(path), step.index, step.word - (1 << STALL_BIT), later.index, ("unsafe-stall",), tuple(after.index for after in path[: path.index(step)]))
+                found[0] + reach(path),
+                step.index,
+                step.word - (1 << STALL_BIT),
+                later.index,
+                ("unsafe-stall",),
+                tuple(after.index for after in path[: path.index(step)]),
+            )
 
 
 def may_be_covered(path: list[Instruction], cleared: int) -> bool:
@@ -174,7 +180,14 @@ def weakened_wait_faults(kernel: Kernel, wait: Instruction) -> Iterator[Fault]:
                 kind, rule = (
                     ("wgmma wait removed", "async-hazard") if is_group else ("DEPBAR removed", "missing-raw-wait")
                 )
-                yield Fault(kind, wait.index, wait.word >> STALL_BIT << STALL_BIT | NOP, user.index, (rule,), tuple(range(wait.index + 1, user.index)))
+                yield Fault(
+                    kind,
+                    wait.index,
+                    wait.word >> STALL_BIT << STALL_BIT | NOP,
+                    user.index,
+                    (rule,),
+                    tuple(range(wait.index + 1, user.index)),
+                )
                 return
             break
 

@@ -59,7 +59,9 @@ def new_errors(
     toolkit: Toolkit, path: Path, changes: list[tuple[Kernel, Fault]]
 ) -> Iterator[tuple[Kernel, Fault, list[dict[str, Any]]]]:
     """Each change is made alone in its kernel; kernels are independent, so one run serves one change of each."""
-    before = {(f["kernel"], f["address"], f["rule"]) for f in toolkit.check("-j1", "--select", "hazard", path)["findings"]}
+    before = {
+        (f["kernel"], f["address"], f["rule"]) for f in toolkit.check("-j1", "--select", "hazard", path)["findings"]
+    }
     rounds: dict[int, list[tuple[Kernel, Fault]]] = defaultdict(list)
     depth: Counter[str] = Counter()
     for kernel, fault in changes:
@@ -69,7 +71,9 @@ def new_errors(
         with tempfile.NamedTemporaryFile() as file:
             file.write(patched(path.read_bytes(), batch))
             file.flush()
-            errors = [f for f in toolkit.check("-j1", "--select", "hazard", file.name)["findings"] if f["severity"] == "error"]
+            errors = [
+                f for f in toolkit.check("-j1", "--select", "hazard", file.name)["findings"] if f["severity"] == "error"
+            ]
         for kernel, fault in batch:
             yield (
                 kernel,
@@ -103,7 +107,10 @@ def plant_faults(toolkit: Toolkit, path: Path) -> Outcome:
     outcome = Outcome()
     for kernel, fault, errors in new_errors(toolkit, path, choose_faults(toolkit, path)):
         outcome.planted[kernel.sm, fault.kind] += 1
-        if any(error["address"] // 16 in (fault.reported_at, *fault.on_the_way) and error["rule"] in fault.rules for error in errors):
+        if any(
+            error["address"] // 16 in (fault.reported_at, *fault.on_the_way) and error["rule"] in fault.rules
+            for error in errors
+        ):
             outcome.found[kernel.sm, fault.kind] += 1
         else:
             outcome.misses.append(

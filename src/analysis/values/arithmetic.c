@@ -41,7 +41,8 @@ static struct answer add(uint64_t modifiers, const struct numbers *numbers) {
 
 static struct answer multiply(uint64_t modifiers, const struct numbers *numbers) {
     const uint64_t mask = width_mask(modifiers & (MODIFIER(WIDE) | MODIFIER(HI)));
-    const uint64_t product = (uint64_t)extended(numbers->sources[0], modifiers) * (uint64_t)extended(numbers->sources[1], modifiers);
+    const uint64_t product =
+        (uint64_t)extended(numbers->sources[0], modifiers) * (uint64_t)extended(numbers->sources[1], modifiers);
     struct answer answer = with_carries((product & mask) + term(numbers, 2, mask), numbers, mask);
     if (modifiers & MODIFIER(HI)) answer.value >>= 32;
     return answer;
@@ -60,7 +61,7 @@ static uint64_t shift(uint64_t modifiers, const struct numbers *numbers) {
     const uint32_t asked = (uint32_t)numbers->sources[1];
     const uint32_t bits = modifiers & MODIFIER(W) ? asked % limit : MIN(asked, limit);
     const uint64_t both = numbers->sources[2] << 32 | (uint32_t)numbers->sources[0];
-    const wide_sum sign = is_signed_operation(modifiers) ? (wide_sum)-(both >> 63) << 64 : 0;
+    const wide_sum sign = is_signed_operation(modifiers) ? (wide_sum) - (both >> 63) << 64 : 0;
     const uint64_t shifted = (uint64_t)(modifiers & MODIFIER(L) ? (wide_sum)both << bits : (sign | both) >> bits);
     return modifiers & MODIFIER(HI) ? shifted >> 32 : shifted;
 }
@@ -69,8 +70,10 @@ static struct answer logic(uint64_t modifiers, const struct numbers *numbers) {
     const uint64_t *in = numbers->sources;
     uint32_t value = 0;
     for (unsigned row = 0; row < 8; row++)
-        if (in[3] >> row & 1) value |= (uint32_t)((row & 4 ? in[0] : ~in[0]) & (row & 2 ? in[1] : ~in[1]) & (row & 1 ? in[2] : ~in[2]));
-    return (struct answer){value, modifiers & MODIFIER(PAND) ? value && numbers->conditions[0] : value || numbers->conditions[0]};
+        if (in[3] >> row & 1)
+            value |= (uint32_t)((row & 4 ? in[0] : ~in[0]) & (row & 2 ? in[1] : ~in[1]) & (row & 1 ? in[2] : ~in[2]));
+    return (struct answer){
+        value, modifiers & MODIFIER(PAND) ? value && numbers->conditions[0] : value || numbers->conditions[0]};
 }
 
 static uint64_t permute(const struct numbers *numbers) {
@@ -95,7 +98,8 @@ static bool compare(uint64_t modifiers, const struct numbers *numbers) {
     const int sign = order(modifiers, numbers);
     if (sign == 0 && modifiers & MODIFIER(EX)) return numbers->conditions[1];
     if (sign == 0) return modifiers & (MODIFIER(EQ) | MODIFIER(LE) | MODIFIER(GE) | MODIFIER(T));
-    return modifiers & (MODIFIER(NE) | MODIFIER(T) | (sign < 0 ? MODIFIER(LT) | MODIFIER(LE) : MODIFIER(GT) | MODIFIER(GE)));
+    return modifiers &
+           (MODIFIER(NE) | MODIFIER(T) | (sign < 0 ? MODIFIER(LT) | MODIFIER(LE) : MODIFIER(GT) | MODIFIER(GE)));
 }
 
 static uint64_t extend(uint64_t modifiers, const struct numbers *numbers) {
@@ -115,7 +119,8 @@ struct answer compute(enum computation computation, uint64_t modifiers, const st
     case COMPUTES_PERMUTE: return (struct answer){.value = permute(numbers)};
     case COMPUTES_SELECT: return (struct answer){.value = in[!numbers->conditions[0]]};
     case COMPUTES_COMPARE: return (struct answer){.value = compare(modifiers, numbers)};
-    case COMPUTES_EXTREME: return (struct answer){.value = in[(order(modifiers, numbers) < 0) != numbers->conditions[0]]};
+    case COMPUTES_EXTREME:
+        return (struct answer){.value = in[(order(modifiers, numbers) < 0) != numbers->conditions[0]]};
     case COMPUTES_ABSOLUTE: return (struct answer){.value = in[0] >> 31 & 1 ? -in[0] : in[0]};
     case COMPUTES_EXTEND: return (struct answer){.value = extend(modifiers, numbers)};
     default: return (struct answer){0};

@@ -13,7 +13,7 @@ struct execution {
     enum computation computation;
     uint64_t modifiers;
     bool all_uniform;
-    struct operand operands[ISA_MOST_OPERANDS];
+    bool may_be_exact;
     const struct operand *sources[ISA_MOST_OPERANDS];
     const struct operand *conditions[ISA_MOST_OPERANDS];
     unsigned source_count, condition_count, flag_count;
@@ -25,10 +25,11 @@ struct execution {
 };
 
 static void sort_operands(struct execution *run, uint32_t index) {
-    const size_t count = list_operands(run->machine->kernel, index, run->operands);
+    const struct decoded *decoded = machine_decode(run->machine, index);
+    run->modifiers = decoded->modifiers;
     const bool only_flags = run->computation == COMPUTES_COMPARE || run->computation == COMPUTES_COMBINE;
     bool needs_destination = !only_flags;
-    for (const struct operand *operand = run->operands; operand < run->operands + count; operand++) {
+    for (const struct operand *operand = decoded->operands; operand < decoded->operands + decoded->count; operand++) {
         if (operand->kind == OPERAND_PREDICATE && run->source_count == 0 && run->flag_count < MOST_FLAGS)
             run->flag_registers[run->flag_count++] = operand->reg;
         else if (operand->kind == OPERAND_PREDICATE)
@@ -59,7 +60,8 @@ static bool has_high_word(const struct execution *run, unsigned index) {
 static bool run_exactly(struct execution *run) {
     struct lanes words[MOST_SOURCES][2];
     struct lanes conditions[MOST_CONDITIONS];
-    struct numbers numbers = {.source_count = (uint8_t)run->source_count, .condition_count = (uint8_t)run->condition_count};
+    struct numbers numbers = {.source_count = (uint8_t)run->source_count,
+                              .condition_count = (uint8_t)run->condition_count};
     bool uniform = true;
     for (unsigned i = 0; i < run->source_count; i++) {
         struct operand plain = *run->sources[i];
@@ -81,7 +83,8 @@ static bool run_exactly(struct execution *run) {
     uint32_t results[4][WARP_LANES];
     for (unsigned lane = 0; lane < (uniform ? 1 : WARP_LANES); lane++) {
         for (unsigned i = 0; i < run->source_count; i++)
-            numbers.sources[i] = words[i][0].offsets[lane] | (has_high_word(run, i) ? (uint64_t)words[i][1].offsets[lane] << 32 : 0);
+            numbers.sources[i] =
+                words[i][0].offsets[lane] | (has_high_word(run, i) ? (uint64_t)words[i][1].offsets[lane] << 32 : 0);
         for (unsigned i = 0; i < run->condition_count; i++) numbers.conditions[i] = conditions[i].offsets[lane];
         const struct answer answer = compute(run->computation, run->modifiers, &numbers);
         for (unsigned i = 0; i < 2; i++) {
@@ -90,7 +93,8 @@ static bool run_exactly(struct execution *run) {
         }
     }
     for (unsigned i = 0; i < 4; i++)
-        *(i < 2 ? &run->words[i] : &run->flags[i - 2]) = uniform ? lanes_constant(results[i][0]) : lanes_exactly(results[i]);
+        *(i < 2 ? &run->words[i] : &run->flags[i - 2]) =
+            uniform ? lanes_constant(results[i][0]) : lanes_exactly(results[i]);
     if (run->computation == COMPUTES_EXTREME) run->flags[0] = run->flags[1] = LANES_UNKNOWN;
     return true;
 }
@@ -116,7 +120,8 @@ static struct lanes scaled(const struct execution *run, const struct lanes *a, c
     return lanes_shift_right(a, 32 - bits, extends);
 }
 
-static struct lanes shifted(uint64_t modifiers, const struct lanes *low, const struct lanes *amount, const struct lanes *high) {
+static struct lanes shifted(uint64_t modifiers, const struct lanes *low, const struct lanes *amount,
+                            const struct lanes *high) {
     if (!is_constant(amount) || amount->offsets[0] >= 32) return LANES_UNKNOWN;
     const unsigned bits = amount->offsets[0];
     const bool left = modifiers & MODIFIER(L);
@@ -150,10 +155,12 @@ static struct lanes low_word(const struct execution *run) {
     const struct lanes a = source(run, 0, 0), b = source(run, 1, 0), c = source(run, 2, 0);
     switch (run->computation) {
     case COMPUTES_ADD: return add_rest(run, a, 1, run->source_count);
-    case COMPUTES_MULTIPLY: return run->modifiers & MODIFIER(HI) ? LANES_UNKNOWN : add_rest(run, lanes_multiply(&a, &b), 2, 3);
+    case COMPUTES_MULTIPLY:
+        return run->modifiers & MODIFIER(HI) ? LANES_UNKNOWN : add_rest(run, lanes_multiply(&a, &b), 2, 3);
     case COMPUTES_SCALE: return add_rest(run, scaled(run, &a, &c), 1, 2);
     case COMPUTES_SHIFT: return shifted(run->modifiers, &a, &b, &c);
-    case COMPUTES_LOGIC: return run->source_count == 4 ? lanes_logic(&a, &b, &c, (unsigned)run->sources[3]->number) : LANES_UNKNOWN;
+    case COMPUTES_LOGIC:
+        return run->source_count == 4 ? lanes_logic(&a, &b, &c, (unsigned)run->sources[3]->number) : LANES_UNKNOWN;
     case COMPUTES_PERMUTE: return permuted(&a, &b, &c);
     case COMPUTES_SELECT: {
         const struct lanes choice = condition(run, 0);
@@ -164,26 +171,26 @@ static struct lanes low_word(const struct execution *run) {
 }
 
 static void combine(struct execution *run, const struct lanes inputs[3], const unsigned tables[MOST_FLAGS]) {
-    const struct lanes one = lanes_constant(1);
-    for (unsigned i = 0; i < run->flag_count; i++) {
-        if (run->flag_registers[i] == ZERO_REGISTER) continue;
-        const struct lanes bits = lanes_logic(&inputs[0], &inputs[1], &inputs[2], tables[i]);
-        run->flags[i] = lanes_logic(&bits, &one, &one, TABLE_A & TABLE_B);
-    }
+    for (unsigned i = 0; i < run->flag_count; i++)
+        if (run->flag_registers[i] != ZERO_REGISTER) run->flags[i] = lanes_decide(inputs, tables[i]);
 }
 
 static void finish_comparison(struct execution *run) {
     struct lanes inputs[3] = {run->words[0], condition(run, 0), lanes_constant(0)};
     unsigned tables[MOST_FLAGS] = {TABLE_A, ~TABLE_A & 0xff};
     for (unsigned i = 0; i < MOST_FLAGS; i++)
-        tables[i] = run->modifiers & MODIFIER(AND) ? tables[i] & TABLE_B : run->modifiers & MODIFIER(OR) ? tables[i] | TABLE_B : tables[i] ^ TABLE_B;
+        tables[i] = run->modifiers & MODIFIER(AND)  ? tables[i] & TABLE_B
+                    : run->modifiers & MODIFIER(OR) ? tables[i] | TABLE_B
+                                                    : tables[i] ^ TABLE_B;
     if (!inputs[0].known && run->all_uniform) inputs[0] = lanes_uniform(1);
     combine(run, inputs, tables);
 }
 
 static void run_arithmetic(struct execution *run) {
-    if (!can_compute(run->computation, run->modifiers) || run->source_count == 0 || run->source_count > MOST_SOURCES || run->condition_count > MOST_CONDITIONS) return;
-    if (!run_exactly(run)) {
+    if (!can_compute(run->computation, run->modifiers) || run->source_count == 0 || run->source_count > MOST_SOURCES ||
+        run->condition_count > MOST_CONDITIONS)
+        return;
+    if (!run->may_be_exact || !run_exactly(run)) {
         run->words[0] = low_word(run);
         if (run->computation == COMPUTES_LOGIC && is_exact(&run->words[0]) && !(run->modifiers & MODIFIER(PAND))) {
             const struct lanes other = condition(run, 0);
@@ -201,7 +208,8 @@ static struct lanes special_register(const struct machine *machine, const char *
     const bool is_lane = strcmp(name, "SR_LANEID") == 0;
     if (starts_with(name, "SR_CTAID.")) return lanes_uniform(INT32_MAX);
     if (!is_lane && !starts_with(name, "SR_TID."))
-        return strstr(name, "MASK") || strstr(name, "TID") || strstr(name, "VIRTID") ? LANES_UNKNOWN : lanes_uniform(UINT32_MAX);
+        return strstr(name, "MASK") || strstr(name, "TID") || strstr(name, "VIRTID") ? LANES_UNKNOWN
+                                                                                     : lanes_uniform(UINT32_MAX);
     const unsigned axis = is_lane ? 0 : (unsigned)(name[strlen("SR_TID.")] - 'X') % 3;
     for (unsigned lane = 0; lane < WARP_LANES; lane++) {
         uint32_t rest = lane + (is_lane ? 0 : machine->warp * WARP_LANES);
@@ -212,7 +220,9 @@ static struct lanes special_register(const struct machine *machine, const char *
 }
 
 static void run_move(struct execution *run) {
-    if (run->source_count == 0 || run->modifiers & (MODIFIER(U8) | MODIFIER(S8) | MODIFIER(U16) | MODIFIER(S16) | MODIFIER(OR))) return;
+    if (run->source_count == 0 ||
+        run->modifiers & (MODIFIER(U8) | MODIFIER(S8) | MODIFIER(U16) | MODIFIER(S16) | MODIFIER(OR)))
+        return;
     // A global address is LDCU's, and a second source is a mask of lanes or words.
     if (run->sources[0]->kind == OPERAND_ADDRESS || (run->source_count > 1 && run->sources[1]->number != 0xf)) return;
     const unsigned width = operand_width(run->machine->kernel, run->instruction, run->destination, true);
@@ -232,7 +242,9 @@ static void run_halves(struct execution *run) {
 static void run_shuffle(struct execution *run) {
     const struct lanes value = source(run, 0, 0), from = source(run, 1, 0), clamp = source(run, 2, 0);
     if (value.uniform) run->words[0] = value;
-    if (!is_constant(&clamp) || clamp.offsets[0] != WARP_LANES - 1 || !(run->modifiers & (MODIFIER(IDX) | MODIFIER(BFLY)))) return;
+    if (!is_constant(&clamp) || clamp.offsets[0] != WARP_LANES - 1 ||
+        !(run->modifiers & (MODIFIER(IDX) | MODIFIER(BFLY))))
+        return;
     if (!value.uniform && from.uniform && run->modifiers & MODIFIER(IDX)) run->words[0] = lanes_uniform(UINT32_MAX);
     if (!is_exact(&from) || !is_exact(&value) || run->machine->registers.active != ALL_LANES) return;
     uint32_t moved[WARP_LANES];
@@ -242,7 +254,6 @@ static void run_shuffle(struct execution *run) {
 }
 
 static void evaluate(struct execution *run, uint32_t index) {
-    run->modifiers = modifiers_of(run->instruction);
     sort_operands(run, index);
     if (run->computation == COMPUTES_MOVE || run->computation == COMPUTES_SPECIAL) {
         run_move(run);
@@ -265,12 +276,16 @@ static bool survey_sources(struct execution *run) {
     const enum computation computation = run->computation;
     bool any_known = false;
     bool any = false;
-    run->all_uniform = computation != COMPUTES_UNKNOWN && computation != COMPUTES_SPECIAL && computation != COMPUTES_SHUFFLE;
-    for (unsigned i = instruction->guard != GUARD_ALWAYS; computation != COMPUTES_UNIFORM && i < instruction->read_count; i++) {
-        for (unsigned reg = accesses[i].first; (run->all_uniform || !any_known) && reg < accesses[i].first + accesses[i].count; reg++) {
+    run->may_be_exact = true;
+    run->all_uniform =
+        computation != COMPUTES_UNKNOWN && computation != COMPUTES_SPECIAL && computation != COMPUTES_SHUFFLE;
+    for (unsigned i = instruction->guard != GUARD_ALWAYS;
+         computation != COMPUTES_UNIFORM && i < instruction->read_count; i++) {
+        for (unsigned reg = accesses[i].first; reg < accesses[i].first + accesses[i].count; reg++) {
             const struct lanes *lanes = lanes_of(run->machine, machine_read(run->machine, reg, instruction->guard));
             run->all_uniform &= lanes->uniform;
             any_known |= lanes->known;
+            run->may_be_exact &= is_exact(lanes) || reg >= FIRST_P;
             any = true;
         }
     }
@@ -279,7 +294,8 @@ static bool survey_sources(struct execution *run) {
 }
 
 static const struct lanes *result_in(const struct execution *run, unsigned reg) {
-    if (reg >= run->destination && reg - run->destination < MOST_WORDS && reg < FIRST_P) return &run->words[reg - run->destination];
+    if (reg >= run->destination && reg - run->destination < MOST_WORDS && reg < FIRST_P)
+        return &run->words[reg - run->destination];
     for (unsigned i = run->flag_count; i-- > 0;)
         if (run->flag_registers[i] == reg) return &run->flags[i];
     return NULL;

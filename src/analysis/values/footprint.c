@@ -2,7 +2,8 @@
 // A swizzle only renames banks and sectors, so it is taken as zero.
 #include "analysis/values/footprint.h"
 
-#define EACH_ACTIVE(lane, mask) for (uint32_t rest = (mask), lane; rest && (lane = (uint32_t)__builtin_ctz(rest), true); rest &= rest - 1)
+#define EACH_ACTIVE(lane, mask) \
+    for (uint32_t rest = (mask), lane; rest && (lane = (uint32_t)__builtin_ctz(rest), true); rest &= rest - 1)
 
 static uint32_t base_step(const struct lanes *address, unsigned bytes, uint32_t unit) {
     const uint32_t alignment = address->base_bits & -address->base_bits;
@@ -17,7 +18,7 @@ static uint32_t first_base(const struct lanes *address, uint32_t active, unsigne
 static void serve_together(const uint32_t *addresses, uint32_t lanes, struct shared_footprint *footprint) {
     uint32_t in_bank[SHARED_BANKS] = {0};
     unsigned passes = 0;
-    EACH_ACTIVE (lane, lanes) {
+    EACH_ACTIVE(lane, lanes) {
         const uint32_t word = addresses[lane] / BANK_BYTES;
         uint32_t *others = &in_bank[word % SHARED_BANKS];
         uint32_t same = *others;
@@ -43,32 +44,36 @@ static struct shared_footprint serve_in_groups(const uint32_t *addresses, uint32
 }
 
 static bool neighbours_agree(const uint32_t *addresses, uint32_t active, unsigned distance) {
-    EACH_ACTIVE (lane, active)
-        if (active >> (lane ^ distance) & 1 && addresses[lane] != addresses[lane ^ distance]) return false;
+    EACH_ACTIVE(lane, active)
+    if (active >> (lane ^ distance) & 1 && addresses[lane] != addresses[lane ^ distance]) return false;
     return true;
 }
 
-// Wide accesses are served a half or a quarter of the warp at a time, or twice that where pairs of lanes ask for the same.
+// Wide accesses are served a half or a quarter of the warp at a time, or twice that where pairs of lanes ask for the
+// same.
 static struct shared_footprint serve(const uint32_t *addresses, uint32_t active, unsigned bytes, bool gathers) {
     const unsigned group = WARP_LANES * BANK_BYTES / MAX(bytes, BANK_BYTES);
     struct shared_footprint footprint = serve_in_groups(addresses, active, group);
-    if (group == WARP_LANES || gathers || !(neighbours_agree(addresses, active, 1) || neighbours_agree(addresses, active, 2))) return footprint;
+    if (group == WARP_LANES || gathers ||
+        !(neighbours_agree(addresses, active, 1) || neighbours_agree(addresses, active, 2)))
+        return footprint;
     const struct shared_footprint paired = serve_in_groups(addresses, active, 2 * group);
     footprint.passes = MIN(footprint.passes, paired.passes);
     footprint.fewest_passes = footprint.degree > 1 ? paired.fewest_passes : footprint.passes;
     return footprint;
 }
 
-static void find_padding(const uint32_t *addresses, uint32_t active, unsigned bytes, bool gathers, struct shared_footprint *footprint) {
+static void find_padding(const uint32_t *addresses, uint32_t active, unsigned bytes, bool gathers,
+                         struct shared_footprint *footprint) {
     const uint32_t apart = addresses[footprint->lanes[1]] / BANK_BYTES - addresses[footprint->lanes[0]] / BANK_BYTES;
     const uint32_t rows[] = {MIN(apart * BANK_BYTES, -apart * BANK_BYTES), SHARED_BANKS * BANK_BYTES};
     uint32_t lowest = UINT32_MAX;
-    EACH_ACTIVE (lane, active) lowest = MIN(lowest, addresses[lane]);
+    EACH_ACTIVE(lane, active) lowest = MIN(lowest, addresses[lane]);
     footprint->padded_passes = footprint->passes;
     for (size_t i = 0; i < COUNT_OF(rows) && rows[i] > 0; i++) {
         for (unsigned padding = MAX(bytes, BANK_BYTES); padding <= LINE_BYTES / 2; padding *= 2) {
             uint32_t padded[WARP_LANES] = {0};
-            EACH_ACTIVE (lane, active) padded[lane] = addresses[lane] + (addresses[lane] - lowest) / rows[i] * padding;
+            EACH_ACTIVE(lane, active) padded[lane] = addresses[lane] + (addresses[lane] - lowest) / rows[i] * padding;
             const uint8_t passes = serve(padded, active, bytes, gathers).passes;
             if (passes >= footprint->padded_passes) continue;
             footprint->padded_passes = passes;
@@ -78,7 +83,8 @@ static void find_padding(const uint32_t *addresses, uint32_t active, unsigned by
     }
 }
 
-struct shared_footprint shared_footprint_of(const struct lanes *address, uint32_t active, unsigned bytes, bool gathers) {
+struct shared_footprint shared_footprint_of(const struct lanes *address, uint32_t active, unsigned bytes,
+                                            bool gathers) {
     struct shared_footprint best = {0};
     if (!address->known || !active) return best;
     const uint32_t first = first_base(address, active, bytes);
@@ -96,7 +102,8 @@ struct shared_footprint shared_footprint_of(const struct lanes *address, uint32_
 // `sorted` rises, so equal quotients are neighbours.
 static uint8_t count_units(const int64_t *sorted, unsigned count, int64_t base, unsigned unit_bits) {
     unsigned units = 1;
-    for (unsigned i = 1; i < count; i++) units += (sorted[i] + base) >> unit_bits != (sorted[i - 1] + base) >> unit_bits;
+    for (unsigned i = 1; i < count; i++)
+        units += (sorted[i] + base) >> unit_bits != (sorted[i - 1] + base) >> unit_bits;
     return (uint8_t)units;
 }
 
@@ -108,7 +115,7 @@ struct global_footprint global_footprint_of(const struct lanes *address, uint32_
     int64_t sorted[WARP_LANES];
     unsigned count = 0;
     bool even = true;
-    EACH_ACTIVE (lane, active) {
+    EACH_ACTIVE(lane, active) {
         const int64_t offset = (int64_t)origin + (int32_t)(offsets[lane] - origin);
         unsigned at = count++;
         for (; at > 0 && sorted[at - 1] > offset; at--) sorted[at] = sorted[at - 1];
@@ -117,8 +124,10 @@ struct global_footprint global_footprint_of(const struct lanes *address, uint32_
     }
     const uint32_t first = first_base(address, active, bytes);
     const unsigned distinct_bytes = count_units(sorted, count, 0, 0) * bytes;
-    best = (struct global_footprint){UINT8_MAX, (uint8_t)((distinct_bytes + SECTOR_BYTES - 1) / SECTOR_BYTES), UINT8_MAX, even ? offsets[1] - offsets[0] : 0};
-    for (uint32_t base = first; base < first + SECTOR_BYTES && best.sectors > best.fewest_sectors; base += base_step(address, bytes, SECTOR_BYTES))
+    best = (struct global_footprint){UINT8_MAX, (uint8_t)((distinct_bytes + SECTOR_BYTES - 1) / SECTOR_BYTES),
+                                     UINT8_MAX, even ? offsets[1] - offsets[0] : 0};
+    for (uint32_t base = first; base < first + SECTOR_BYTES && best.sectors > best.fewest_sectors;
+         base += base_step(address, bytes, SECTOR_BYTES))
         best.sectors = MIN(best.sectors, count_units(sorted, count, base, (unsigned)__builtin_ctz(SECTOR_BYTES)));
     const bool movable = base_step(address, bytes, LINE_BYTES) < LINE_BYTES;
     best.lines = count_units(sorted, count, movable ? -sorted[0] : 0, (unsigned)__builtin_ctz(LINE_BYTES));

@@ -69,7 +69,8 @@ static bool keeps_swizzle(const struct lanes *a, const struct lanes *b) {
 
 struct lanes lanes_add(const struct lanes *a, const struct lanes *b) {
     if (!a->known || !b->known) return LANES_UNKNOWN;
-    struct lanes sum = {.base_bits = sum_bits(a->base_bits, b->base_bits), .swizzle_bits = a->swizzle_bits | b->swizzle_bits};
+    struct lanes sum = {.base_bits = sum_bits(a->base_bits, b->base_bits),
+                        .swizzle_bits = a->swizzle_bits | b->swizzle_bits};
     if (keeps_swizzle(a, b) && keeps_swizzle(b, a)) {
         EACH_LANE sum.offsets[lane] = a->offsets[lane] + b->offsets[lane];
         return finished(sum);
@@ -95,7 +96,8 @@ struct lanes lanes_multiply(const struct lanes *a, const struct lanes *b) {
     if (is_constant(a) && !is_constant(b)) return lanes_multiply(b, a);
     if (is_constant(b) && b->offsets[0] == 0) return *b;
     if (!a->known || !b->known) return LANES_UNKNOWN;
-    if (is_constant(b) && __builtin_popcount(b->offsets[0]) == 1) return lanes_shift_left(a, (unsigned)__builtin_ctz(b->offsets[0]));
+    if (is_constant(b) && __builtin_popcount(b->offsets[0]) == 1)
+        return lanes_shift_left(a, (unsigned)__builtin_ctz(b->offsets[0]));
     if ((is_constant(b) && !a->swizzle_bits) || (is_exact(a) && is_exact(b))) {
         struct lanes product = {.base_bits = product_bits(a->base_bits, b->offsets[0])};
         EACH_LANE product.offsets[lane] = a->offsets[lane] * b->offsets[lane];
@@ -140,12 +142,42 @@ struct lanes lanes_shift_right(const struct lanes *a, unsigned bits, bool is_sig
     return finished(shifted);
 }
 
-static uint32_t apply_table(unsigned table, uint32_t a, uint32_t b, uint32_t c) {
-    uint32_t result = 0;
-#pragma GCC unroll 8
-    for (unsigned row = 0; row < 8; row++)
-        result |= -(table >> row & 1) & (row & 4 ? a : ~a) & (row & 2 ? b : ~b) & (row & 1 ? c : ~c);
-    return result;
+static inline uint32_t choose(uint32_t selector, uint32_t if_set, uint32_t if_clear) {
+    return if_clear ^ (selector & (if_set ^ if_clear));
+}
+
+static inline uint32_t apply_half(unsigned table, uint32_t b, uint32_t c) {
+    return choose(b, choose(c, -(table >> 3 & 1), -(table >> 2 & 1)), choose(c, -(table >> 1 & 1), -(table & 1)));
+}
+
+static inline __attribute__((always_inline)) uint32_t apply_table(unsigned table, uint32_t a, uint32_t b, uint32_t c) {
+    return choose(a, apply_half(table >> 4, b, c), apply_half(table, b, c));
+}
+
+// Each predicate is one bit for each lane here, so every value of the unknown ones can be tried at once.
+struct lanes lanes_decide(const struct lanes inputs[3], unsigned table) {
+    uint32_t masks[3];
+    unsigned free = 0, wild = 0;
+    for (unsigned i = 0; i < 3; i++) {
+        const bool is_free = inputs[i].uniform && !is_exact(&inputs[i]);
+        masks[i] = is_exact(&inputs[i]) ? lanes_where(&inputs[i], true) : 0;
+        free |= (unsigned)is_free << i;
+        wild |= (unsigned)(!is_free && !is_exact(&inputs[i])) << i;
+    }
+    uint32_t results[8];
+    for (unsigned flips = 0; flips < 8; flips++)
+        results[flips] = apply_table(table, masks[0] ^ -(flips & 1), masks[1] ^ -(flips >> 1 & 1), masks[2] ^ -(flips >> 2));
+    bool varies = false, uniform = true;
+    for (unsigned flips = 0; flips < 8; flips++) {
+        if (flips & ~(free | wild)) continue;
+        if (results[flips] != results[flips & free]) return LANES_UNKNOWN;
+        varies |= results[flips] != results[0];
+        uniform &= results[flips] == 0 || results[flips] == ALL_LANES;
+    }
+    if (varies) return uniform ? lanes_uniform(1) : LANES_UNKNOWN;
+    struct lanes decided = {.known = true, .uniform = uniform};
+    EACH_LANE decided.offsets[lane] = results[0] >> lane & 1;
+    return decided;
 }
 
 // The result's bits that change when the inputs' bits in `flips` do: in any lane, and in some lanes but not in others.
@@ -154,11 +186,14 @@ struct effect {
     uint32_t uneven;
 };
 
-static struct effect effect_of(const struct lanes inputs[3], unsigned table, const uint32_t flips[3], const struct lanes *plain) {
+static struct effect effect_of(const struct lanes inputs[3], unsigned table, const uint32_t flips[3],
+                               const struct lanes *plain) {
     uint32_t any = 0;
     uint32_t all = UINT32_MAX;
     EACH_LANE {
-        const uint32_t change = plain->offsets[lane] ^ apply_table(table, inputs[0].offsets[lane] ^ flips[0], inputs[1].offsets[lane] ^ flips[1], inputs[2].offsets[lane] ^ flips[2]);
+        const uint32_t change =
+            plain->offsets[lane] ^ apply_table(table, inputs[0].offsets[lane] ^ flips[0],
+                                               inputs[1].offsets[lane] ^ flips[1], inputs[2].offsets[lane] ^ flips[2]);
         any |= change;
         all &= change;
     }
@@ -174,7 +209,8 @@ struct lanes lanes_logic(const struct lanes *a, const struct lanes *b, const str
     for (unsigned i = 0; i < 3; i++)
         if (!without_base(given[i], &inputs[i])) opaque[i] = given[i]->known ? upward(given[i]->base_bits) : UINT32_MAX;
     struct lanes result = {0};
-    EACH_LANE result.offsets[lane] = apply_table(table, inputs[0].offsets[lane], inputs[1].offsets[lane], inputs[2].offsets[lane]);
+    EACH_LANE result.offsets[lane] =
+        apply_table(table, inputs[0].offsets[lane], inputs[1].offsets[lane], inputs[2].offsets[lane]);
     uint32_t exposed = 0;
     for (unsigned chosen = 1; chosen < 8; chosen++) {
         uint32_t flips[3];
@@ -239,5 +275,6 @@ struct lanes lanes_blend(const struct lanes *a, const struct lanes *b, uint32_t 
 
 bool lanes_equal(const struct lanes *a, const struct lanes *b) {
     if (!a->known || !b->known) return a->known == b->known;
-    return a->base_bits == b->base_bits && a->swizzle_bits == b->swizzle_bits && memcmp(a->offsets, b->offsets, sizeof a->offsets) == 0;
+    return a->base_bits == b->base_bits && a->swizzle_bits == b->swizzle_bits &&
+           memcmp(a->offsets, b->offsets, sizeof a->offsets) == 0;
 }

@@ -45,6 +45,9 @@ struct lanes lanes_shift_right(const struct lanes *a, unsigned bits, bool is_sig
 struct lanes lanes_logic(const struct lanes *a, const struct lanes *b, const struct lanes *c, unsigned table);
 enum { TABLE_A = 0xf0, TABLE_B = 0xcc, TABLE_C = 0xaa };
 
+// The same for three predicates.
+struct lanes lanes_decide(const struct lanes inputs[3], unsigned table);
+
 // The whole warp has one or the other.
 struct lanes lanes_either(const struct lanes *a, const struct lanes *b);
 // The lanes of `mask` have a, and the others b.

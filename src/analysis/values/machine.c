@@ -1,8 +1,30 @@
 #include "analysis/values/machine.h"
 
-void machine_start(struct machine *machine, const struct kernel *kernel, const struct launch *launch, unsigned warp) {
+#include <stdlib.h>
+
+void machine_load(struct machine *machine, const struct kernel *kernel, const struct launch *launch) {
     machine->kernel = kernel;
     machine->launch = launch;
+    RESIZE(machine->decoded, MIN(kernel->instructions.count, DECODED_KEPT));
+    RESIZE_ZEROED(machine->decoded_for, machine->decoded.count);
+}
+
+void machine_free(struct machine *machine) {
+    free(machine->decoded.items);
+    free(machine->decoded_for.items);
+    free(machine->values.items);
+}
+
+const struct decoded *machine_decode(struct machine *machine, uint32_t index) {
+    struct decoded *decoded = &machine->decoded.items[index % DECODED_KEPT];
+    if (machine->decoded_for.items[index % DECODED_KEPT] == index + 1) return decoded;
+    machine->decoded_for.items[index % DECODED_KEPT] = index + 1;
+    decoded->modifiers = modifiers_of(&machine->kernel->instructions.items[index]);
+    decoded->count = list_operands(machine->kernel, index, decoded->operands);
+    return decoded;
+}
+
+void machine_start(struct machine *machine, unsigned warp) {
     machine->warp = warp;
     machine->values.count = 0;
     PUSH(machine->values, (struct value){.lanes = LANES_UNKNOWN});
@@ -32,8 +54,11 @@ uint32_t machine_read(const struct machine *machine, unsigned reg, unsigned guar
 }
 
 static struct lanes complement(const struct lanes *lanes, uint32_t bits) {
+    if (bits == 1 && !is_exact(lanes) && lanes->uniform) return lanes_uniform(1);
+    struct lanes flipped = *lanes;
+    for (unsigned lane = 0; lane < WARP_LANES; lane++) flipped.offsets[lane] ^= bits;
     const struct lanes mask = lanes_constant(bits);
-    return lanes_logic(lanes, &mask, &mask, TABLE_A ^ TABLE_B);
+    return lanes->base_bits ? lanes_logic(lanes, &mask, &mask, TABLE_A ^ TABLE_B) : flipped;
 }
 
 struct lanes machine_guard(const struct machine *machine, unsigned guard) {
@@ -71,12 +96,14 @@ void machine_write(struct machine *machine, unsigned reg, uint32_t value, unsign
 static struct lanes bracketed(const struct machine *machine, const struct operand *operand, unsigned guard) {
     const struct lanes number = lanes_constant((uint32_t)operand->number);
     if (operand->reg == ZERO_REGISTER && operand->uniform == ZERO_REGISTER) return number;
-    struct lanes sum = lanes_shift_left(lanes_of(machine, machine_read(machine, operand->reg, guard)), operand->shift);
-    sum = lanes_add(&sum, &number);
-    return lanes_add(&sum, lanes_of(machine, machine_read(machine, operand->uniform, guard)));
+    struct lanes sum = *lanes_of(machine, machine_read(machine, operand->reg, guard));
+    if (operand->shift) sum = lanes_shift_left(&sum, operand->shift);
+    if (operand->number) sum = lanes_add(&sum, &number);
+    return operand->uniform == ZERO_REGISTER ? sum : lanes_add(&sum, lanes_of(machine, machine_read(machine, operand->uniform, guard)));
 }
 
-static struct lanes constant_at(const struct machine *machine, const struct operand *operand, unsigned word, unsigned guard) {
+static struct lanes constant_at(const struct machine *machine, const struct operand *operand, unsigned word,
+                                unsigned guard) {
     const struct lanes address = bracketed(machine, operand, guard);
     if (!address.uniform) return LANES_UNKNOWN;
     if (operand->bank == 0 && is_exact(&address) && !operand->is_obscure)
@@ -85,12 +112,14 @@ static struct lanes constant_at(const struct machine *machine, const struct oper
     return lanes_uniform(UINT32_MAX);
 }
 
-static struct lanes plain_operand(const struct machine *machine, const struct operand *operand, unsigned word, unsigned guard) {
+static struct lanes plain_operand(const struct machine *machine, const struct operand *operand, unsigned word,
+                                  unsigned guard) {
     switch (operand->kind) {
     case OPERAND_NAME: return LANES_UNKNOWN;
     case OPERAND_CONSTANT: return constant_at(machine, operand, word, guard);
     case OPERAND_NUMBER:
-        return operand->is_obscure ? lanes_uniform(UINT32_MAX) : lanes_constant((uint32_t)(operand->number >> (word ? 32 : 0)));
+        return operand->is_obscure ? lanes_uniform(UINT32_MAX)
+                                   : lanes_constant((uint32_t)(operand->number >> (word ? 32 : 0)));
     case OPERAND_ADDRESS: {
         const struct lanes address = bracketed(machine, operand, guard);
         const struct lanes symbol = lanes_uniform(operand->is_obscure ? UINT32_MAX : 0);
@@ -106,7 +135,8 @@ static struct lanes plain_operand(const struct machine *machine, const struct op
     return *lanes;
 }
 
-struct lanes machine_operand(const struct machine *machine, const struct operand *operand, unsigned word, unsigned guard) {
+struct lanes machine_operand(const struct machine *machine, const struct operand *operand, unsigned word,
+                             unsigned guard) {
     const struct lanes lanes = plain_operand(machine, operand, word, guard);
     if (!lanes.known || !(operand->negated || operand->inverted)) return lanes;
     if (operand->kind == OPERAND_PREDICATE) return complement(&lanes, 1);

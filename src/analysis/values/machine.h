@@ -38,11 +38,22 @@ struct guarded_value {
     uint8_t guard;
 };
 
+// An instruction's operands, kept since a loop's are needed several times.
+struct decoded {
+    uint64_t modifiers;
+    size_t count;
+    struct operand operands[ISA_MOST_OPERANDS];
+};
+
+enum { DECODED_KEPT = 2048 };
+
 struct machine {
     const struct kernel *kernel;
     const struct launch *launch;
     unsigned warp;
     uint32_t block;
+    ARRAY(struct decoded) decoded;
+    ARRAY(uint32_t) decoded_for;  // the instruction in each place, plus one
     ARRAY(struct value) values;
     struct registers registers;
     struct guarded_value guarded[REGISTER_COUNT];
@@ -52,7 +63,11 @@ struct machine {
     uint32_t predicate_stamps[GUARD_NEGATED];
 };
 
-void machine_start(struct machine *machine, const struct kernel *kernel, const struct launch *launch, unsigned warp);
+void machine_load(struct machine *machine, const struct kernel *kernel, const struct launch *launch);
+void machine_start(struct machine *machine, unsigned warp);
+void machine_free(struct machine *machine);
+// Valid until the next call.
+const struct decoded *machine_decode(struct machine *machine, uint32_t index);
 void machine_enter(struct machine *machine, uint32_t block);
 uint32_t machine_keep(struct machine *machine, const struct lanes *lanes);
 
@@ -61,7 +76,8 @@ uint32_t machine_read(const struct machine *machine, unsigned reg, unsigned guar
 void machine_write(struct machine *machine, unsigned reg, uint32_t value, unsigned guard);
 
 // One 32-bit word of an operand, negated or inverted as it says. For an address, the low word.
-struct lanes machine_operand(const struct machine *machine, const struct operand *operand, unsigned word, unsigned guard);
+struct lanes machine_operand(const struct machine *machine, const struct operand *operand, unsigned word,
+                             unsigned guard);
 struct lanes machine_guard(const struct machine *machine, unsigned guard);
 
 void machine_run(struct machine *machine, uint32_t index);

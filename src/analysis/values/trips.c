@@ -31,8 +31,9 @@ struct lanes branch_condition(const struct machine *machine, const struct block 
     const size_t count = list_operands(machine->kernel, block->end - 1, operands);
     for (size_t i = 0; i <= count; i++) {
         if (i < count ? operands[i].kind != OPERAND_PREDICATE : !has_trait(last, TRAIT_CONDITIONAL)) continue;
-        const struct lanes also = i < count ? machine_operand(machine, &operands[i], 0, GUARD_ALWAYS) : lanes_uniform(1);
-        taken = lanes_logic(&taken, &also, &also, TABLE_A & TABLE_B);
+        const struct lanes also =
+            i < count ? machine_operand(machine, &operands[i], 0, GUARD_ALWAYS) : lanes_uniform(1);
+        taken = lanes_decide((struct lanes[]){taken, also, also}, TABLE_A & TABLE_B);
     }
     return taken;
 }
@@ -43,7 +44,8 @@ static void note_gap(struct trip_counter *counter, uint32_t index) {
     const struct lanes a = machine_operand(counter->machine, &operands[2], 0, GUARD_ALWAYS);
     const struct lanes b = machine_operand(counter->machine, &operands[3], 0, GUARD_ALWAYS);
     const unsigned lane = (unsigned)__builtin_ctz(counter->machine->registers.active);
-    counter->gaps.of[counter->gaps.count++] = is_exact(&a) && is_exact(&b) ? (int32_t)(a.offsets[lane] - b.offsets[lane]) : 0;
+    counter->gaps.of[counter->gaps.count++] =
+        is_exact(&a) && is_exact(&b) ? (int32_t)(a.offsets[lane] - b.offsets[lane]) : 0;
 }
 
 static void run_block(struct trip_counter *counter, uint32_t index, bool always_runs) {
@@ -57,7 +59,8 @@ static void run_block(struct trip_counter *counter, uint32_t index, bool always_
         if (always_runs && behaviour_of(instruction)->computes == COMPUTES_COMPARE) note_gap(counter, i);
         if (always_runs) machine_run(machine, i);
         for (unsigned j = instruction->read_count; !always_runs && j < instruction->access_count; j++)
-            for (unsigned k = 0; k < accesses[j].count; k++) machine_write(machine, accesses[j].first + k, UNKNOWN_VALUE, GUARD_ALWAYS);
+            for (unsigned k = 0; k < accesses[j].count; k++)
+                machine_write(machine, accesses[j].first + k, UNKNOWN_VALUE, GUARD_ALWAYS);
     }
 }
 
@@ -90,7 +93,8 @@ static enum progress iterate(struct trip_counter *counter) {
         if (!counter->machine->registers.active) return ENDS;
         for (uint32_t i = 0; i < block->successor_count; i++) {
             const uint32_t next = successors_of(counter->cfg, block)[i];
-            if (loop_holds(counter->loops, counter->loop, next)) jumped_to = MAX(jumped_to, next == loop->header ? UINT32_MAX : next);
+            if (loop_holds(counter->loops, counter->loop, next))
+                jumped_to = MAX(jumped_to, next == loop->header ? UINT32_MAX : next);
         }
     }
     return decided ? GOES_ON : UNDECIDED;
@@ -124,13 +128,15 @@ static uint64_t extrapolate(struct trip_counter *counter, const struct registers
         if (step == 0 || -last.of[i] / step < 0) continue;
         const uint64_t meeting = (uint64_t)(-last.of[i] / step);
         for (uint64_t more = MAX(meeting, 1); more <= meeting + 1 && (!best || more < best); more++)
-            if (iterate_ahead(counter, history, more - 1) == ENDS && (more == 1 || iterate_ahead(counter, history, more - 2) == GOES_ON))
+            if (iterate_ahead(counter, history, more - 1) == ENDS &&
+                (more == 1 || iterate_ahead(counter, history, more - 2) == GOES_ON))
                 best = more;
     }
     return best ? DIRECT_TRIPS + best : 0;
 }
 
-uint64_t count_trips(struct machine *machine, const struct cfg *cfg, const struct loops *loops, uint32_t loop, size_t *steps) {
+uint64_t count_trips(struct machine *machine, const struct cfg *cfg, const struct loops *loops, uint32_t loop,
+                     size_t *steps) {
     struct trip_counter counter = {machine, cfg, loops, loop, steps, {{0}, 0}};
     struct registers history[3];
     struct gaps before = {0};

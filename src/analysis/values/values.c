@@ -8,15 +8,24 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/values/relevance.h"
 #include "analysis/values/trips.h"
 #include "flow/transfer.h"
 
-enum { STEPS_PER_INSTRUCTION = 64, SPARE_STEPS = 200000, MOST_BLOCKS = 1 << 15, MOST_VALUES = 1 << 19, STEPS_PER_JOIN = 8 };
+enum {
+    STEPS_PER_INSTRUCTION = 64,
+    SPARE_STEPS = 200000,
+    MOST_BLOCKS = 1 << 15,
+    MOST_VALUES = 1 << 19,
+    STEPS_PER_JOIN = 8
+};
 
 struct block_facts {
     // The lanes that go to its first successor, and to the others.
     uint32_t jumping;
     uint32_t staying;
+    uint32_t first_sighting;  // plus one
+    uint32_t sighting_count;
     bool splits;
     bool lanes_meet;
     uint32_t side;  // while a split is followed: the block where this way began, plus one
@@ -28,15 +37,26 @@ struct loop_facts {
     bool splits;
 };
 
+// A memory access, as its block's last run saw it.
+struct sighting {
+    uint32_t instruction;
+    uint32_t addresses[2];  // values: the shared one, and the global one
+    uint32_t active;
+    bool lanes_may_skip;
+};
+
 struct value_solver {
     struct values *values;
     const struct cfg *cfg;
     const struct loops *loops;
+    struct relevance relevance;
     struct machine machine;
+    ARRAY(struct sighting) sightings;
     ARRAY(struct block_facts) blocks;
     ARRAY(struct registers) exits;
     ARRAY(struct loop_facts) loop_facts;
     size_t steps;
+    uint32_t rerun;  // a loop that has just turned out to split the warp, which its exits must learn
 };
 
 static void spend(struct value_solver *solver, size_t steps) {
@@ -60,10 +80,13 @@ static struct registers registers_on_edge(const struct value_solver *solver, uin
     const struct loops *loops = solver->loops;
     registers.active = lanes_on_edge(solver, from, to);
     if (solver->cfg->blocks.items[from].leaves) memset(registers.values, 0, sizeof registers.values);
-    for (uint32_t loop = loops->innermost.items[from]; !loop_holds(loops, loop, to); loop = loops->list.items[loop].parent) {
-        for (unsigned reg = 0; solver->loop_facts.items[loop].splits && reg < REGISTER_COUNT; reg++) {
+    for (uint32_t loop = loops->innermost.items[from]; !loop_holds(loops, loop, to);
+         loop = loops->list.items[loop].parent) {
+        const struct register_set *needed = &solver->relevance.at_entry.items[to];
+        for (unsigned reg = set_next(needed, 0); solver->loop_facts.items[loop].splits && reg < REGISTER_COUNT; reg = set_next(needed, reg + 1)) {
             const struct value *value = &solver->machine.values.items[registers.values[reg]];
-            if (is_per_lane(reg) && value->lanes.known && !is_exact(&value->lanes) && loop_holds(loops, loop, value->block))
+            if (is_per_lane(reg) && value->lanes.known && !is_exact(&value->lanes) &&
+                loop_holds(loops, loop, value->block))
                 registers.values[reg] = UNKNOWN_VALUE;
         }
     }
@@ -76,7 +99,8 @@ static bool join(struct value_solver *solver, struct registers *into, const stru
     bool changed = from->active & ~into->active;
     spend(solver, STEPS_PER_JOIN);
     if (!into->active) *into = *from;
-    for (unsigned reg = 0; reg < REGISTER_COUNT; reg++) {
+    const struct register_set *needed = &solver->relevance.at_entry.items[machine->block];
+    for (unsigned reg = set_next(needed, 0); reg < REGISTER_COUNT; reg = set_next(needed, reg + 1)) {
         if (into->values[reg] == from->values[reg] || into->values[reg] == UNKNOWN_VALUE) continue;
         const struct value *old = &machine->values.items[into->values[reg]];
         const struct lanes *other = lanes_of(machine, from->values[reg]);
@@ -106,7 +130,10 @@ static void follow_split(struct value_solver *solver, uint32_t branch) {
         for (uint32_t i = 0; (index == branch || facts[index].side) && i < block->successor_count; i++) {
             const uint32_t next = successors_of(solver->cfg, block)[i];
             const uint32_t side = index == branch ? next + 1 : facts[index].side;
-            if (next <= branch) solver->loop_facts.items[loop_at(solver->loops, next)].splits = true;
+            if (next <= branch && !solver->loop_facts.items[loop_at(solver->loops, next)].splits) {
+                solver->loop_facts.items[loop_at(solver->loops, next)].splits = true;
+                if (solver->loops->list.items[loop_at(solver->loops, next)].last_block != next) solver->rerun = MIN(solver->rerun, next);
+            }
             if (next <= index) continue;
             const bool meet = facts[next].side && facts[next].side != side;
             facts[next].lanes_meet |= meet;
@@ -123,7 +150,8 @@ static void take_branch(struct value_solver *solver, uint32_t index) {
     const uint32_t active = facts->staying = solver->machine.registers.active;
     if (block->first == block->end) return;
     const struct transfer transfer = transfer_at(solver->machine.kernel, block->end - 1);
-    const bool two_ways = transfer.conditional && (transfer.kind == TRANSFER_EXIT || (block->successor_count == 2 && transfer.kind != TRANSFER_TABLE));
+    const bool two_ways = transfer.conditional && (transfer.kind == TRANSFER_EXIT ||
+                                                   (block->successor_count == 2 && transfer.kind != TRANSFER_TABLE));
     bool splits = block->successor_count > 1;
     facts->jumping = active;
     if (two_ways) {
@@ -132,39 +160,42 @@ static void take_branch(struct value_solver *solver, uint32_t index) {
         facts->staying &= lanes_where(&taken, false);
         splits &= !taken.uniform && facts->jumping && facts->staying;
         if (solver->machine.warp == 0)
-            solver->values->outcomes.items[index] = !facts->jumping ? OUTCOME_NOT_TAKEN : facts->staying ? OUTCOME_UNKNOWN : OUTCOME_TAKEN;
+            solver->values->outcomes.items[index] = !facts->jumping  ? OUTCOME_NOT_TAKEN
+                                                    : facts->staying ? OUTCOME_UNKNOWN
+                                                                     : OUTCOME_TAKEN;
     }
     if (splits && !facts->splits) follow_split(solver, index);
 }
 
-static void note_access(struct value_solver *solver, uint32_t index) {
-    const struct machine *machine = &solver->machine;
+static struct sighting sight(struct value_solver *solver, uint32_t index) {
+    struct machine *machine = &solver->machine;
     const struct instruction *instruction = &machine->kernel->instructions.items[index];
-    struct access_facts *facts = &solver->values->accesses.items[index];
     const struct lanes guard = machine_guard(machine, instruction->guard);
-    uint32_t active = machine->registers.active & lanes_where(&guard, true);
-    if (!active || (facts->bytes && facts->warp != machine->warp)) return;
-    const bool gathers = has_trait(instruction, TRAIT_GATHERS);
-    struct access_facts found = {.bytes = (uint8_t)(gathers ? 16 : bytes_per_lane(instruction)), .warp = (uint8_t)machine->warp, .lanes_may_skip = !guard.known};
-    struct operand operands[ISA_MOST_OPERANDS];
-    const size_t count = list_operands(machine->kernel, index, operands);
-    for (size_t i = 0; gathers && i < count; i++) {
-        const bool loads = instruction->access_count > instruction->read_count;
-        const unsigned matrices = operands[i].kind == OPERAND_REGISTER ? operand_width(machine->kernel, instruction, operands[i].reg, loads) : 0;
-        if (matrices > 0 && matrices < 4) active &= (1U << 8 * matrices) - 1;
+    struct sighting sighting = {index, {0}, machine->registers.active & lanes_where(&guard, true), !guard.known};
+    const struct decoded *decoded = machine_decode(machine, index);
+    unsigned side = !accesses_shared(instruction);
+    for (const struct operand *operand = decoded->operands; operand < decoded->operands + decoded->count; operand++) {
+        if (operand->kind == OPERAND_REGISTER && has_trait(instruction, TRAIT_GATHERS)) {
+            const unsigned matrices = operand_width(machine->kernel, instruction, operand->reg, instruction->access_count > instruction->read_count);
+            if (matrices > 0 && matrices < 4) sighting.active &= (1U << 8 * matrices) - 1;
+        }
+        if (operand->kind != OPERAND_ADDRESS || side == COUNT_OF(sighting.addresses)) continue;
+        const struct lanes address = machine_operand(machine, operand, 0, instruction->guard);
+        sighting.addresses[side++] = machine_keep(machine, &address);
     }
-    bool is_shared = accesses_shared(instruction);
-    for (size_t i = 0; i < count; i++) {
-        if (operands[i].kind != OPERAND_ADDRESS) continue;
-        const struct lanes address = machine_operand(machine, &operands[i], 0, instruction->guard);
-        found.has_unknown_base |= address.base_bits != 0;
-        if (is_shared)
-            found.shared = shared_footprint_of(&address, active, found.bytes, gathers);
-        else
-            found.global = global_footprint_of(&address, active, found.bytes);
-        is_shared = false;
-    }
-    // A subroutine is looked at once for each call, and the worst one counts.
+    return sighting;
+}
+
+// A subroutine is seen once for each call, and the worst one counts.
+static void note_access(struct value_solver *solver, const struct sighting *sighting) {
+    struct machine *machine = &solver->machine;
+    const bool gathers = has_trait(&machine->kernel->instructions.items[sighting->instruction], TRAIT_GATHERS);
+    struct access_facts *facts = &solver->values->accesses.items[sighting->instruction];
+    if (!sighting->active || (facts->bytes && facts->warp != machine->warp)) return;
+    const struct lanes *shared = lanes_of(machine, sighting->addresses[0]), *global = lanes_of(machine, sighting->addresses[1]);
+    const unsigned bytes = gathers ? 16 : bytes_per_lane(machine_decode(machine, sighting->instruction)->modifiers);
+    const struct access_facts found = {shared_footprint_of(shared, sighting->active, bytes, gathers), global_footprint_of(global, sighting->active, bytes),
+                                       (uint8_t)bytes, (uint8_t)machine->warp, shared->base_bits || global->base_bits, sighting->lanes_may_skip};
     if (!facts->bytes || found.shared.passes + found.global.sectors > facts->shared.passes + facts->global.sectors) *facts = found;
 }
 
@@ -196,17 +227,23 @@ static void enter_block(struct value_solver *solver, uint32_t index) {
     *registers = facts->header;
 }
 
-static void run_block(struct value_solver *solver, uint32_t index, bool with_accesses) {
+static void run_block(struct value_solver *solver, uint32_t index) {
     const struct block *block = &solver->cfg->blocks.items[index];
+    struct block_facts *facts = &solver->blocks.items[index];
     struct machine *machine = &solver->machine;
     enter_block(solver, index);
-    solver->blocks.items[index].jumping = solver->blocks.items[index].staying = 0;
+    facts->jumping = facts->staying = facts->sighting_count = 0;
     spend(solver, block->end - block->first + 1);
     if (!machine->registers.active) return;
+    if (!facts->first_sighting) facts->first_sighting = (uint32_t)solver->sightings.count + 1;
     for (uint32_t i = block->first; i < block->end; i++) {
         const struct instruction *instruction = &machine->kernel->instructions.items[i];
-        if (with_accesses && (accesses_shared(instruction) || accesses_global(instruction))) note_access(solver, i);
-        machine_run(machine, i);
+        if (accesses_shared(instruction) || accesses_global(instruction)) {
+            const size_t at = facts->first_sighting - 1 + facts->sighting_count++;
+            RESIZE(solver->sightings, MAX(solver->sightings.count, at + 1));
+            solver->sightings.items[at] = sight(solver, i);
+        }
+        if (solver->relevance.instructions.items[i]) machine_run(machine, i);
         if (machine->values.count > MOST_VALUES) solver->steps = 0;
         if (solver->steps == 0) return;
     }
@@ -217,7 +254,8 @@ static void run_block(struct value_solver *solver, uint32_t index, bool with_acc
 // Returns the block to run next.
 static uint32_t follow_back_edges(struct value_solver *solver, uint32_t index) {
     const struct block *block = &solver->cfg->blocks.items[index];
-    uint32_t next = index + 1;
+    uint32_t next = MIN(index + 1, solver->rerun);
+    solver->rerun = NO_BLOCK;
     for (uint32_t i = 0; i < block->successor_count; i++) {
         const uint32_t header = successors_of(solver->cfg, block)[i];
         if (header > index || !lanes_on_edge(solver, index, header)) continue;
@@ -232,32 +270,29 @@ static uint32_t follow_back_edges(struct value_solver *solver, uint32_t index) {
     return next;
 }
 
-// Accesses are noted once their loops have settled: in a last run over each outermost loop.
 static bool solve(struct value_solver *solver) {
     const size_t count = solver->cfg->blocks.count;
-    RESIZE(solver->blocks, count);
+    RESIZE_ZEROED(solver->blocks, count);
     RESIZE(solver->exits, count);
     RESIZE(solver->loop_facts, solver->loops->list.count);
-    memset(solver->blocks.items, 0, count * sizeof *solver->blocks.items);
-    memset(solver->loop_facts.items, 0, solver->loop_facts.count * sizeof *solver->loop_facts.items);
-    for (uint32_t first = 0, end = 0; first < count && solver->steps > 0; first = end) {
-        bool has_loop = false;
-        for (uint32_t index = first, last = first; index <= last; end = ++index) {
-            const uint32_t loop = loop_at(solver->loops, index);
-            has_loop |= loop != NO_LOOP;
-            if (loop != NO_LOOP) last = MAX(last, solver->loops->list.items[loop].last_block);
-        }
-        for (uint32_t index = first; has_loop && index < end && solver->steps > 0; index = follow_back_edges(solver, index))
-            run_block(solver, index, false);
-        for (uint32_t index = first; index < end && solver->steps > 0; index++) run_block(solver, index, true);
+    FOR_EACH (struct loop_facts, facts, solver->loop_facts) {
+        facts->splits = false;
+        facts->entry.active = facts->header.active = 0;
     }
-    return solver->steps > 0;
+    solver->sightings.count = 0;
+    solver->rerun = NO_BLOCK;
+    for (uint32_t index = 0; index < count && solver->steps > 0; index = follow_back_edges(solver, index)) run_block(solver, index);
+    if (solver->steps == 0) return false;
+    FOR_EACH (const struct block_facts, facts, solver->blocks)
+        for (uint32_t i = 0; i < facts->sighting_count; i++) note_access(solver, &solver->sightings.items[facts->first_sighting - 1 + i]);
+    return true;
 }
 
 static bool all_reached(const struct values *values, const struct kernel *kernel) {
     for (size_t i = 0; i < kernel->instructions.count; i++) {
         const struct instruction *instruction = &kernel->instructions.items[i];
-        if (!values->accesses.items[i].bytes && (accesses_shared(instruction) || accesses_global(instruction))) return false;
+        if (!values->accesses.items[i].bytes && (accesses_shared(instruction) || accesses_global(instruction)))
+            return false;
     }
     return true;
 }
@@ -295,11 +330,15 @@ void find_values(struct values *values, const struct kernel *kernel, const struc
     solver->values = values;
     solver->cfg = cfg;
     solver->loops = loops;
-    const uint32_t threads = launch->block[0] ? launch->block[0] * launch->block[1] * launch->block[2] : kernel->resources.most_threads;
+    if (!with_trips && all_reached(values, kernel)) return;
+    find_relevance(&solver->relevance, kernel, cfg);
+    machine_load(&solver->machine, kernel, launch);
+    const uint32_t threads =
+        launch->block[0] ? launch->block[0] * launch->block[1] * launch->block[2] : kernel->resources.most_threads;
     for (size_t i = 0; i < COUNT_OF(warps) && (!threads || warps[i] * WARP_LANES < threads); i++) {
-        if ((i > 0 || !with_trips) && all_reached(values, kernel)) return;
+        if (i > 0 && all_reached(values, kernel)) return;
         solver->steps = kernel->instructions.count * STEPS_PER_INSTRUCTION + SPARE_STEPS;
-        machine_start(&solver->machine, kernel, launch, warps[i]);
+        machine_start(&solver->machine, warps[i]);
         if (!solve(solver)) {
             if (i == 0) forget(values);
             return;
@@ -310,7 +349,9 @@ void find_values(struct values *values, const struct kernel *kernel, const struc
 
 void values_free(struct values *values) {
     if (values->solver) {
-        free(values->solver->machine.values.items);
+        machine_free(&values->solver->machine);
+        relevance_free(&values->solver->relevance);
+        free(values->solver->sightings.items);
         free(values->solver->blocks.items);
         free(values->solver->exits.items);
         free(values->solver->loop_facts.items);

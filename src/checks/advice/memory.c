@@ -13,34 +13,45 @@ static void add_assumptions(struct finding *finding, const struct survey *survey
     text_add(message, facts->lanes_may_skip ? ", all lanes active)" : ")");
 }
 
-static void report_conflict(const struct survey *survey, uint32_t index, const struct access_facts *facts, struct findings *findings) {
+static void report_conflict(const struct survey *survey, uint32_t index, const struct access_facts *facts,
+                            struct findings *findings) {
     const struct shared_footprint *shared = &facts->shared;
     struct finding *finding = add_finding(findings, &rule_shared_bank_conflict, index);
-    finding->cycles = (uint32_t)(shared->passes - shared->fewest_passes) * survey->parameters.values[PARAMETER_PASS_LATENCY];
-    describe(&finding->message, survey->kernel, "%O has a %u-way bank conflict: it takes %u passes where %u would do; lanes %u and %u, for one, need different words of a bank",
+    finding->cycles =
+        (uint32_t)(shared->passes - shared->fewest_passes) * survey->parameters.values[PARAMETER_PASS_LATENCY];
+    describe(&finding->message, survey->kernel,
+             "%O has a %u-way bank conflict: it takes %u passes where %u would do; lanes %u and %u, for one, need "
+             "different words of a bank",
              index, shared->degree, shared->passes, shared->fewest_passes, shared->lanes[0], shared->lanes[1]);
     add_assumptions(finding, survey, facts);
     if (shared->padding)
-        text_format(&finding->fix, "pad each row of %u bytes by %u, which leaves %u pass%s, or swizzle the columns", shared->row_bytes, shared->padding, shared->padded_passes, shared->padded_passes == 1 ? "" : "es");
+        text_format(&finding->fix, "pad each row of %u bytes by %u, which leaves %u pass%s, or swizzle the columns",
+                    shared->row_bytes, shared->padding, shared->padded_passes, shared->padded_passes == 1 ? "" : "es");
     else
         text_add(&finding->fix, "no padding helps; lay the data out so that neighbouring lanes use neighbouring words");
 }
 
-static void report_scatter(const struct survey *survey, uint32_t index, const struct access_facts *facts, struct findings *findings) {
+static void report_scatter(const struct survey *survey, uint32_t index, const struct access_facts *facts,
+                           struct findings *findings) {
     const struct global_footprint *global = &facts->global;
     const uint32_t stride = MIN(global->stride, -global->stride);
     struct finding *finding = add_finding(findings, &rule_uncoalesced_access, index);
     // L1 serves a line a cycle. Below it, each sector counts.
-    finding->cycles = (uint32_t)MAX(global->lines - (global->fewest_sectors * SECTOR_BYTES + LINE_BYTES - 1) / LINE_BYTES, 1);
-    describe(&finding->message, survey->kernel, "%O touches %u sectors of 32 bytes where %u would do", index, global->sectors, global->fewest_sectors);
-    if (stride > facts->bytes) text_format(&finding->message, "; each lane takes %u byte%s, and they are %u apart", facts->bytes, plural(facts->bytes), stride);
+    finding->cycles =
+        (uint32_t)MAX(global->lines - (global->fewest_sectors * SECTOR_BYTES + LINE_BYTES - 1) / LINE_BYTES, 1);
+    describe(&finding->message, survey->kernel, "%O touches %u sectors of 32 bytes where %u would do", index,
+             global->sectors, global->fewest_sectors);
+    if (stride > facts->bytes)
+        text_format(&finding->message, "; each lane takes %u byte%s, and they are %u apart", facts->bytes,
+                    plural(facts->bytes), stride);
     add_assumptions(finding, survey, facts);
     if (stride == facts->bytes)
         text_add(&finding->fix, "align the first lane's address to 32 bytes");
     else if (stride > 0 && stride <= 16 && (stride & (stride - 1)) == 0)
         text_format(&finding->fix, "access all %u bytes at once, or split the structure into arrays", stride);
     else
-        text_add(&finding->fix, "let neighbouring lanes access neighbouring addresses, through shared memory if need be");
+        text_add(&finding->fix,
+                 "let neighbouring lanes access neighbouring addresses, through shared memory if need be");
 }
 
 void check_memory_accesses(struct survey *survey, struct findings *findings) {

@@ -14,28 +14,36 @@ enum meeting { PASSES, HITS, EVICTS };
 // What a later instruction does to a cached operand. One that displaces half of a pair has spoilt it.
 static enum meeting meet(const struct operand_reads *kept, const struct operand_reads *later, unsigned slot) {
     enum meeting meeting = PASSES;
-    for (unsigned bank = 0; bank < BANKS && meeting != HITS; bank++)
-        if (kept->in_bank[slot][bank] && later->in_bank[slot][bank]) meeting = cache_tag(kept, slot, bank, 0) == cache_tag(later, slot, bank, 0) ? HITS : EVICTS;
+    for (unsigned bank = 0; bank < BANKS && meeting != HITS && kept->is_tensor == later->is_tensor; bank++)
+        if (kept->in_bank[slot][bank] && later->in_bank[slot][bank])
+            meeting = cache_tag(kept, slot, bank, 0) == cache_tag(later, slot, bank, 0) ? HITS : EVICTS;
     return meeting;
 }
 
-static void drop_reuse(struct finding *finding, const struct kernel *kernel, uint32_t index, const struct operand_reads *reads, unsigned slot) {
+static void drop_reuse(struct finding *finding, const struct kernel *kernel, uint32_t index,
+                       const struct operand_reads *reads, unsigned slot) {
     describe(&finding->fix, kernel, "remove .reuse from %R %A", reads->first[slot], index);
     edit_control(finding, kernel, index)->reuse &= (uint8_t)~reads->flags[slot];
 }
 
-static void follow_overwritten(const struct kernel *kernel, uint32_t index, const struct operand_reads *reads, unsigned slot, struct findings *findings) {
+static void follow_overwritten(const struct kernel *kernel, uint32_t index, const struct operand_reads *reads,
+                               unsigned slot, struct findings *findings) {
     const struct instruction *instructions = kernel->instructions.items;
     uint32_t writer = NO_INSTRUCTION;
-    for (uint32_t i = index + 1; i < MIN(kernel->instructions.count, index + FARTHEST_STALE_HIT) && !may_transfer(&instructions[i - 1]); i++) {
+    for (uint32_t i = index + 1;
+         i < MIN(kernel->instructions.count, index + FARTHEST_STALE_HIT) && !may_transfer(&instructions[i - 1]); i++) {
         if (overwrites(kernel, i - 1, reads->first[slot], width_of(reads, slot))) writer = i - 1;
         const struct operand_reads later = operand_reads_of(&instructions[i]);
         const enum meeting meeting = meet(reads, &later, slot);
         if (meeting == PASSES) continue;
-        if (meeting == EVICTS || writer == NO_INSTRUCTION || guards_exclude(instructions[writer].guard, instructions[i].guard)) return;
+        if (meeting == EVICTS || writer == NO_INSTRUCTION ||
+            guards_exclude(instructions[writer].guard, instructions[i].guard))
+            return;
         if (!overwrites(kernel, writer, later.first[slot], width_of(&later, slot))) return;
         struct finding *finding = add_finding(findings, &rule_suspect_control, i);
-        describe(&finding->message, kernel, "%O may get the old value of %R from the reuse cache; the %O %A has overwritten it since", i, reads->first[slot], writer, writer);
+        describe(&finding->message, kernel,
+                 "%O may get the old value of %R from the reuse cache; the %O %A has overwritten it since", i,
+                 reads->first[slot], writer, writer);
         finding->related = index;
         finding->related_label = "cached here";
         finding->label = "hit here";
@@ -87,9 +95,11 @@ static unsigned replay_one(struct replay *replay, const struct survey *survey, u
     const uint32_t *parameters = survey->parameters.values;
     const struct operand_reads reads = reads_under(survey, index, trial);
     const bool queues = operation->traits & TRAIT_COUNTED;
-    const uint64_t cycle = MAX(replay->allocate + survey->places.items[index].waited, queues ? 0 : replay->pipe_free[operation->pipe]);
+    const uint64_t cycle =
+        MAX(replay->allocate + survey->places.items[index].waited, queues ? 0 : replay->pipe_free[operation->pipe]);
     read_through_cache(&replay->banks, &reads, 0, replay->missed);
-    const unsigned held = reserve_ports(&replay->banks, replay->missed, cycle, parameters[PARAMETER_READ_PORTS], parameters[PARAMETER_READ_WINDOW]);
+    const unsigned held = reserve_ports(&replay->banks, replay->missed, cycle, parameters[PARAMETER_READ_PORTS],
+                                        parameters[PARAMETER_READ_WINDOW]);
     const bool same_pipe = index + 1 < survey->operations.count && operation[1].pipe == operation->pipe;
     replay->pipe_free[operation->pipe] = cycle + operation->interval;
     replay->allocate = cycle + MAX(operation->gap, held + 1);
@@ -138,7 +148,8 @@ static void check_wasted(struct survey *survey, uint32_t index, unsigned slot, s
     if (search.evictor == NO_INSTRUCTION)
         text_add(&finding->message, "nothing reads it there again");
     else
-        describe(&finding->message, kernel, "%R in the %O %A evicts it first", survey->operations.items[search.evictor].reads.first[slot], search.evictor, search.evictor);
+        describe(&finding->message, kernel, "%R in the %O %A evicts it first",
+                 survey->operations.items[search.evictor].reads.first[slot], search.evictor, search.evictor);
     finding->label = "kept here";
     drop_reuse(finding, kernel, index, reads, slot);
 }
@@ -153,23 +164,28 @@ static uint32_t find_hit(const struct survey *survey, uint32_t index, unsigned s
         if (operations[i - 1].control.yield || operations[i].pipe == UNIT_CONTROL || operations[i].wait.drained) break;
         if (overwrites(survey->kernel, i - 1, reads->first[slot], width_of(reads, slot))) break;
         const enum meeting meeting = meet(reads, &operations[i].reads, slot);
-        const bool alike = width_of(reads, slot) == width_of(&operations[i].reads, slot) && instructions[index].guard == GUARD_ALWAYS;
+        const bool alike =
+            width_of(reads, slot) == width_of(&operations[i].reads, slot) && instructions[index].guard == GUARD_ALWAYS;
         if (meeting != PASSES) return meeting == HITS && alike ? i : NO_INSTRUCTION;
     }
     return NO_INSTRUCTION;
 }
 
-static void check_missed(const struct survey *survey, uint32_t index, unsigned slot, uint32_t next_bubble, struct findings *findings) {
+static void check_missed(const struct survey *survey, uint32_t index, unsigned slot, uint32_t next_bubble,
+                         struct findings *findings) {
     const struct operand_reads *reads = &survey->operations.items[index].reads;
     const uint32_t hit = find_hit(survey, index, slot);
     if (hit == NO_INSTRUCTION || next_bubble >= hit + LEAD_OUT) return;
     const unsigned before = bubbles_near(survey, index, hit, NO_TRIAL).around;
-    const unsigned after = bubbles_near(survey, index, hit, (struct trial){index, (uint8_t)(reads->kept | 1U << slot), 0, 0}).around;
+    const unsigned after =
+        bubbles_near(survey, index, hit, (struct trial){index, (uint8_t)(reads->kept | 1U << slot), 0, 0}).around;
     if (after >= before) return;
     struct finding *finding = add_finding(findings, &rule_missed_reuse, index);
     finding->cycles = before - after;
     finding->label = "could be kept here";
-    describe(&finding->message, survey->kernel, "the %O %A reads %R again in the same slot, from a bank that has no port to spare", hit, hit, reads->first[slot]);
+    describe(&finding->message, survey->kernel,
+             "the %O %A reads %R again in the same slot, from a bank that has no port to spare", hit, hit,
+             reads->first[slot]);
     describe(&finding->fix, survey->kernel, "add .reuse to %R %A", reads->first[slot], index);
     edit_control(finding, survey->kernel, index)->reuse |= (uint8_t)(reads->flags[slot] & -reads->flags[slot]);
 }
@@ -188,9 +204,13 @@ static void survey_registers(const struct survey *survey, struct renaming *renam
     FOR_EACH (const struct instruction, instruction, survey->kernel->instructions) {
         const struct access *accesses = accesses_of(survey->kernel, instruction);
         for (unsigned i = 0; i < instruction->access_count; i++) {
-            for (unsigned reg = accesses[i].first; reg < FIRST_UR && reg < accesses[i].first + accesses[i].count; reg++) {
+            for (unsigned reg = accesses[i].first; reg < FIRST_UR && reg < accesses[i].first + accesses[i].count;
+                 reg++) {
                 used[reg] = true;
-                renaming->is_pinned[reg] |= leaves || accesses[i].count > 1 || (has_trait(instruction, TRAIT_SPLIT_PAIRS) && accesses[i].port != isa_ports[behaviour_of(instruction)->latency_class][FILE_R][ROLE_DATA]);
+                renaming->is_pinned[reg] |=
+                    leaves || accesses[i].count > 1 ||
+                    (has_trait(instruction, TRAIT_SPLIT_PAIRS) &&
+                     accesses[i].port != isa_ports[behaviour_of(instruction)->latency_class][FILE_R][ROLE_DATA]);
             }
         }
     }
@@ -202,7 +222,8 @@ static void survey_registers(const struct survey *survey, struct renaming *renam
     }
 }
 
-static void propose_move(const struct survey *survey, struct finding *finding, unsigned bank, struct renaming *renaming) {
+static void propose_move(const struct survey *survey, struct finding *finding, unsigned bank,
+                         struct renaming *renaming) {
     const uint32_t index = finding->instruction;
     const struct operand_reads *reads = &survey->operations.items[index].reads;
     const char *other = bank ? "even" : "odd";
@@ -222,27 +243,37 @@ static void propose_move(const struct survey *survey, struct finding *finding, u
         finding->edits.moved_to = trial.to;
     }
     if (fewest != UINT32_MAX)
-        describe(&finding->fix, survey->kernel, "move %R to the %s bank: %R is free", finding->edits.moved_from, other, spare);
+        describe(&finding->fix, survey->kernel, "move %R to the %s bank: %R is free", finding->edits.moved_from, other,
+                 spare);
     else if (example != FIRST_UR)
-        describe(&finding->fix, survey->kernel, "allocate %R, or a source of the instructions just before, in the %s bank", example, other);
+        describe(&finding->fix, survey->kernel,
+                 "allocate %R, or a source of the instructions just before, in the %s bank", example, other);
     else
-        text_add(&finding->fix, "its operands span both banks; put an instruction with fewer reads before it, or keep one with .reuse");
+        text_add(
+            &finding->fix,
+            "its operands span both banks; put an instruction with fewer reads before it, or keep one with .reuse");
 }
 
-static void report_conflict(const struct survey *survey, uint32_t index, unsigned bubbles, const struct replay *replay, struct renaming *renaming, struct findings *findings) {
-    const unsigned bank = replay->missed[1] && (!replay->missed[0] || replay->banks.next_read[1] > replay->banks.next_read[0]);
+static void report_conflict(const struct survey *survey, uint32_t index, unsigned bubbles, const struct replay *replay,
+                            struct renaming *renaming, struct findings *findings) {
+    const unsigned bank =
+        replay->missed[1] && (!replay->missed[0] || replay->banks.next_read[1] > replay->banks.next_read[0]);
     struct finding *finding = add_finding(findings, &rule_bank_conflict, index);
     finding->cycles = bubbles;
-    describe(&finding->message, survey->kernel, "%O makes %u read%s of the %s register bank, whose port is still busy with earlier ones", index, replay->missed[bank], plural(replay->missed[bank]), bank ? "odd" : "even");
+    describe(&finding->message, survey->kernel,
+             "%O makes %u read%s of the %s register bank, whose port is still busy with earlier ones", index,
+             replay->missed[bank], plural(replay->missed[bank]), bank ? "odd" : "even");
     propose_move(survey, finding, bank, renaming);
 }
 
-static void check_block(struct survey *survey, const struct block *block, uint64_t rules, struct renaming *renaming, struct findings *findings) {
+static void check_block(struct survey *survey, const struct block *block, uint64_t rules, struct renaming *renaming,
+                        struct findings *findings) {
     struct replay replay = {0};
     uint32_t considered = block->first;
     for (uint32_t i = block->first; i < block->end; i++) {
         const unsigned bubbles = replay_one(&replay, survey, i, NO_TRIAL);
-        for (unsigned rest = rules & rule_wasted_reuse.bit ? survey->operations.items[i].reads.kept : 0; rest; rest &= rest - 1)
+        for (unsigned rest = rules & rule_wasted_reuse.bit ? survey->operations.items[i].reads.kept : 0; rest;
+             rest &= rest - 1)
             check_wasted(survey, i, (unsigned)__builtin_ctz(rest), findings);
         if (bubbles == 0) continue;
         if (rules & rule_bank_conflict.bit) report_conflict(survey, i, bubbles, &replay, renaming, findings);
@@ -250,7 +281,8 @@ static void check_block(struct survey *survey, const struct block *block, uint64
         for (; rules & rule_missed_reuse.bit && considered < i; considered++) {
             const struct operand_reads *reads = &survey->operations.items[considered].reads;
             for (unsigned slot = 0; slot < SLOTS; slot++)
-                if (slot_is_read(reads, slot) && !(reads->kept >> slot & 1)) check_missed(survey, considered, slot, i, findings);
+                if (slot_is_read(reads, slot) && !(reads->kept >> slot & 1))
+                    check_missed(survey, considered, slot, i, findings);
         }
     }
 }
@@ -259,6 +291,7 @@ void check_register_reads(struct survey *survey, uint64_t rules, struct findings
     struct renaming renaming = {0};
     for (uint32_t index = 0; index < survey->cfg->blocks.count; index++) {
         const struct block *block = &survey->cfg->blocks.items[index];
-        if (block->first < block->end && survey->places.items[block->first].block == index) check_block(survey, block, rules, &renaming, findings);
+        if (block->first < block->end && survey->places.items[block->first].block == index)
+            check_block(survey, block, rules, &renaming, findings);
     }
 }

@@ -1,5 +1,5 @@
-// excess-stall. A stall can lose the cycles that every dependence across it has to spare. Each finding's edit is taken as
-// made when the next stall is looked at, so any set of them is safe together.
+// excess-stall. A stall can lose the cycles that every dependence across it has to spare. Each finding's edit is taken
+// as made when the next stall is looked at, so any set of them is safe together.
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,12 +33,16 @@ struct trimmer {
 static bool is_opaque(const struct survey *survey, uint32_t index) {
     const struct operation *operation = &survey->operations.items[index];
     const struct instruction *instruction = &survey->kernel->instructions.items[index];
-    if (operation->pipe == UNIT_CONTROL) return behaviour_of(instruction)->flow != FLOW_BRANCH && behaviour_of(instruction)->flow != FLOW_EXIT;
-    if (operation->pipe == UNIT_NONE) return instruction->guard != GUARD_NEVER && instruction->access_count == 0 && strcmp(mnemonic_of(instruction), "NOP") != 0;
+    if (operation->pipe == UNIT_CONTROL)
+        return behaviour_of(instruction)->flow != FLOW_BRANCH && behaviour_of(instruction)->flow != FLOW_EXIT;
+    if (operation->pipe == UNIT_NONE)
+        return instruction->guard != GUARD_NEVER && (instruction->access_count == 0 || operation->counted) &&
+               strcmp(mnemonic_of(instruction), "NOP") != 0;
     return operation->traits & (TRAIT_ASYNC | TRAIT_EXTERNAL) || operation->space == SPACE_COPY;
 }
 
-static unsigned register_need(const struct trimmer *trimmer, const struct instruction *earlier, const struct instruction *later) {
+static unsigned register_need(const struct trimmer *trimmer, const struct instruction *earlier,
+                              const struct instruction *later) {
     const struct access *firsts = accesses_of(trimmer->survey->kernel, earlier);
     const struct access *seconds = accesses_of(trimmer->survey->kernel, later);
     unsigned need = 0;
@@ -47,8 +51,11 @@ static unsigned register_need(const struct trimmer *trimmer, const struct instru
         if (has_trait(earlier, TRAIT_COUNTED) && is_late(earlier, firsts[i], was_write)) continue;
         for (unsigned j = was_write ? 0 : later->read_count; j < later->access_count; j++) {
             if (!access_overlaps(firsts[i], seconds[j].first, seconds[j].count)) continue;
-            const enum dependence dependence = j < later->read_count ? DEPENDENCE_RAW : was_write ? DEPENDENCE_WAW : DEPENDENCE_WAR;
-            const unsigned cycles = trimmer->latencies->cycles[dependence][firsts[i].port][seconds[j].port % PORTS_PER_FILE];
+            const enum dependence dependence = j < later->read_count ? DEPENDENCE_RAW
+                                               : was_write           ? DEPENDENCE_WAW
+                                                                     : DEPENDENCE_WAR;
+            const unsigned cycles =
+                trimmer->latencies->cycles[dependence][firsts[i].port][seconds[j].port % PORTS_PER_FILE];
             // The tables leave out what they have no evidence for, which is no reason to advise less.
             need = MAX(need, dependence == DEPENDENCE_RAW && cycles < 2 ? LONGEST_STALL : MAX(cycles, 2U));
         }
@@ -64,9 +71,14 @@ static void weigh_pair(struct trimmer *trimmer, uint32_t earlier, uint32_t later
         unsigned cycles;
         const char *cause;
     } needs[] = {
-        {register_need(trimmer, &survey->kernel->instructions.items[earlier], &survey->kernel->instructions.items[later]), "a register"},
+        {register_need(trimmer, &survey->kernel->instructions.items[earlier],
+                       &survey->kernel->instructions.items[later]),
+         "a register"},
         {first->pipe == second->pipe ? first->interval : 0, "the pipe"},
-        {counters_incremented(first->control) & second->wait.drained || second->wait.counter != NO_COUNTER ? VISIBLE_AFTER : 0, "a counter"},
+        {counters_incremented(first->control) & second->wait.drained || second->wait.counter != NO_COUNTER
+             ? VISIBLE_AFTER
+             : 0,
+         "a counter"},
     };
     for (size_t i = 0; i < COUNT_OF(needs); i++) {
         if (distance >= needs[i].cycles + trimmer->spare) continue;
@@ -77,13 +89,15 @@ static void weigh_pair(struct trimmer *trimmer, uint32_t earlier, uint32_t later
 }
 
 // Lists what is within reach on every path one way, from `index` in `block`. False if some of that cannot be seen.
-static bool gather(const struct trimmer *trimmer, const struct block *block, uint32_t index, unsigned distance, bool forward, struct neighbours *found) {
+static bool gather(const struct trimmer *trimmer, const struct block *block, uint32_t index, unsigned distance,
+                   bool forward, struct neighbours *found) {
     const struct cfg *cfg = trimmer->survey->cfg;
     if (block->first == block->end) return false;
     for (; index - block->first < block->end - block->first; index += forward ? 1 : -1U) {
         if (!forward) distance += trimmer->stalls[index];
         if (distance >= trimmer->reach + (forward ? 0 : trimmer->spare)) return true;
-        if (found->count == MOST_NEIGHBOURS || (distance < LONGEST_STALL && is_opaque(trimmer->survey, index))) return false;
+        if (found->count == MOST_NEIGHBOURS || (distance < LONGEST_STALL && is_opaque(trimmer->survey, index)))
+            return false;
         found->list[found->count++] = (struct neighbour){index, distance};
         if (forward) distance += trimmer->stalls[index];
     }
@@ -100,9 +114,10 @@ static bool gather(const struct trimmer *trimmer, const struct block *block, uin
 static unsigned least_stall(const struct operation *operation) {
     const struct operand_reads *reads = &operation->reads;
     unsigned least = operation->control.yield || counters_incremented(operation->control) ? VISIBLE_AFTER : 1;
-    for (unsigned bank = 0; bank < BANKS; bank++) least = MAX(least, (unsigned)reads->in_bank[0][bank] + reads->in_bank[1][bank] + reads->in_bank[2][bank]);
-    // ptxas paces a half-rate pipe whatever comes next, which leaves the odd cycle to other warps.
-    return MAX(least, MIN(operation->interval, 2U));
+    for (unsigned bank = 0; bank < BANKS; bank++)
+        least = MAX(least, (unsigned)reads->in_bank[0][bank] + reads->in_bank[1][bank] + reads->in_bank[2][bank]);
+    // ptxas paces a half-rate pipe and the address unit whatever comes next, which leaves those cycles to other warps.
+    return MAX(least, MIN(operation->interval, operation->pipe == UNIT_MEMORY ? 4U : 2U));
 }
 
 static void find_spare(struct trimmer *trimmer, uint32_t index) {
@@ -113,11 +128,14 @@ static void find_spare(struct trimmer *trimmer, uint32_t index) {
     trimmer->cause = NULL;
     trimmer->spare = trimmer->stalls[index] - least_stall(&survey->operations.items[index]);
     weigh_pair(trimmer, index, index + 1, trimmer->stalls[index]);
-    if (trimmer->spare == 0 || !gather(trimmer, block, index, 0, false, &before) || !gather(trimmer, block, index + 1, 0, true, &after)) trimmer->spare = 0;
+    if (trimmer->spare == 0 || !gather(trimmer, block, index, 0, false, &before) ||
+        !gather(trimmer, block, index + 1, 0, true, &after))
+        trimmer->spare = 0;
     for (unsigned j = 0; trimmer->spare > 0 && j < after.count; j++)
         for (unsigned i = 0; trimmer->spare > 0 && i < before.count; i++)
             if (before.list[i].distance + after.list[j].distance < trimmer->reach + trimmer->spare)
-                weigh_pair(trimmer, before.list[i].instruction, after.list[j].instruction, before.list[i].distance + after.list[j].distance);
+                weigh_pair(trimmer, before.list[i].instruction, after.list[j].instruction,
+                           before.list[i].distance + after.list[j].distance);
 }
 
 static void report(const struct trimmer *trimmer, uint32_t index, struct findings *findings) {
@@ -125,27 +143,38 @@ static void report(const struct trimmer *trimmer, uint32_t index, struct finding
     const unsigned stall = trimmer->stalls[index];
     struct finding *finding = add_finding(findings, &rule_excess_stall, index);
     finding->cycles = trimmer->spare;
-    describe(&finding->message, kernel, "%O stalls for %u cycles, where %u would do", index, stall, stall - trimmer->spare);
-    if (trimmer->cause) describe(&finding->message, kernel, "; the %O %A needs that for %s", trimmer->later, trimmer->later, trimmer->cause);
+    describe(&finding->message, kernel, "%O stalls for %u cycles, where %u would do", index, stall,
+             stall - trimmer->spare);
+    if (trimmer->cause)
+        describe(&finding->message, kernel, "; the %O %A needs that for %s", trimmer->later, trimmer->later,
+                 trimmer->cause);
     describe(&finding->fix, kernel, "lower the stall %A from %u to %u", index, stall, stall - trimmer->spare);
     edit_control(finding, kernel, index)->stall = (uint8_t)(stall - trimmer->spare);
 }
 
 void check_excess_stalls(struct survey *survey, struct findings *findings) {
     const struct kernel *kernel = survey->kernel;
-    struct trimmer trimmer = {.survey = survey, .latencies = &isa_latencies[kernel->architecture->latencies], .stalls = allocate_zeroed(kernel->instructions.count, 1), .reach = LONGEST_STALL};
+    struct trimmer trimmer = {.survey = survey,
+                              .latencies = &isa_latencies[kernel->architecture->latencies],
+                              .stalls = allocate_zeroed(kernel->instructions.count, 1),
+                              .reach = LONGEST_STALL};
     for (size_t i = 0; i < kernel->instructions.count; i++) {
         trimmer.stalls[i] = (uint8_t)stall_cycles(kernel->instructions.items[i].control);
-        if (!(survey->operations.items[i].traits & TRAIT_ASYNC)) trimmer.reach = MAX(trimmer.reach, MIN(survey->operations.items[i].interval, UINT8_MAX));
+        if (!(survey->operations.items[i].traits & TRAIT_ASYNC))
+            trimmer.reach = MAX(trimmer.reach, MIN(survey->operations.items[i].interval, UINT8_MAX));
     }
     FOR_EACH (const struct access, access, kernel->accesses)
-        trimmer.reach = MAX(trimmer.reach, MAX(trimmer.latencies->after_write[access->port], trimmer.latencies->after_read[access->port]));
+        trimmer.reach = MAX(trimmer.reach, MAX(trimmer.latencies->after_write[access->port],
+                                               trimmer.latencies->after_read[access->port]));
     for (uint32_t i = 0; i + 1 < kernel->instructions.count; i++) {
         const struct operation *operation = &survey->operations.items[i];
         const unsigned stall = operation->control.stall;
         // A drain is deliberate, and a stall before a wait that lasts longer costs nothing.
-        if (stall < 2 || stall != operation->gap || stall > LONGEST_STALL || stall <= least_stall(operation) || operation->pipe == UNIT_CONTROL) continue;
-        if (survey->places.items[i].block == NO_BLOCK || survey->places.items[i + 1].waited > 0 || is_opaque(survey, i)) continue;
+        if (stall < 2 || stall != operation->gap || stall > LONGEST_STALL || stall <= least_stall(operation) ||
+            operation->pipe == UNIT_CONTROL)
+            continue;
+        if (survey->places.items[i].block == NO_BLOCK || survey->places.items[i + 1].waited > 0 || is_opaque(survey, i))
+            continue;
         find_spare(&trimmer, i);
         if (trimmer.spare == 0) continue;
         report(&trimmer, i, findings);

@@ -1,8 +1,8 @@
 // needless-wait and shared-counter.
 //
 // Where a wait also holds for slower producers that its instruction does not need, those can move to a free counter.
-// Whatever their increments used to cover is then in flight a little longer, so the wait for the new counter goes on the
-// first instruction that touches any of it, and on every other wait that they could reach.
+// Whatever their increments used to cover is then in flight a little longer, so the wait for the new counter goes on
+// the first instruction that touches any of it, and on every other wait that they could reach.
 #include <stdlib.h>
 
 #include "checks/advice/advice.h"
@@ -12,12 +12,19 @@ enum { MOST_MOVED = 16, MOST_OUTSTANDING = 256, FARTHEST_USE = 64, DEPBAR_CYCLES
 void check_needless_waits(const struct survey *survey, struct findings *findings) {
     const struct kernel *kernel = survey->kernel;
     for (uint32_t i = 0; i < kernel->instructions.count; i++) {
-        const unsigned needless = kernel->instructions.items[i].control.wait_mask & ALL_COUNTERS & ~survey->places.items[i].busy;
+        const unsigned needless =
+            kernel->instructions.items[i].control.wait_mask & ALL_COUNTERS & ~survey->places.items[i].busy;
         if (!needless || survey->places.items[i].block == NO_BLOCK) continue;
         struct finding *finding = add_finding(findings, &rule_needless_wait, i);
         struct text names = {0};
-        for (unsigned rest = needless; rest; rest &= rest - 1) text_format(&names, "%sSB%d", names.length == 0 ? "" : rest & (rest - 1) ? ", " : " and ", __builtin_ctz(rest));
-        describe(&finding->message, kernel, "%O waits on %s, which %s zero on every path here", i, names.chars, needless & (needless - 1) ? "are" : "is");
+        for (unsigned rest = needless; rest; rest &= rest - 1)
+            text_format(&names, "%sSB%d",
+                        names.length == 0   ? ""
+                        : rest & (rest - 1) ? ", "
+                                            : " and ",
+                        __builtin_ctz(rest));
+        describe(&finding->message, kernel, "%O waits on %s, which %s zero on every path here", i, names.chars,
+                 needless & (needless - 1) ? "are" : "is");
         describe(&finding->fix, kernel, "remove %s from the wait mask %A", names.chars, i);
         edit_control(finding, kernel, i)->wait_mask &= (uint8_t)~needless;
         text_free(&names);
@@ -44,7 +51,9 @@ static const struct instruction *instruction_at(const struct sharing *sharing, u
 static bool touches(const struct sharing *sharing, uint32_t index, const struct outstanding *access) {
     const struct instruction *instruction = instruction_at(sharing, index);
     for (unsigned i = access->is_write ? 0 : instruction->read_count; i < instruction->access_count; i++)
-        if (access_overlaps(accesses_of(sharing->survey->kernel, instruction)[i], access->access.first, access->access.count)) return true;
+        if (access_overlaps(accesses_of(sharing->survey->kernel, instruction)[i], access->access.first,
+                            access->access.count))
+            return true;
     return false;
 }
 
@@ -59,16 +68,21 @@ static int64_t lateness(const struct sharing *sharing, uint32_t producer) {
     const struct operation *operation = &survey->operations.items[producer];
     const struct place *wait = &survey->places.items[sharing->wait];
     const struct place *before = wait - (sharing->wait > 0);
-    int64_t elapsed = (int64_t)(MIN(wait->issue - wait->waited, before->issue + survey->operations.items[before - survey->places.items].gap) - survey->places.items[producer].issue);
+    int64_t elapsed = (int64_t)(MIN(wait->issue - wait->waited,
+                                    before->issue + survey->operations.items[before - survey->places.items].gap) -
+                                survey->places.items[producer].issue);
     if (producer >= sharing->wait) {
         const uint32_t loop = survey->loops.innermost.items[wait->block];
         if (loop == NO_LOOP || !loop_holds(&survey->loops, loop, survey->places.items[producer].block)) return 0;
         const struct block *first = &survey->cfg->blocks.items[survey->loops.list.items[loop].header];
         const struct block *last = &survey->cfg->blocks.items[survey->loops.list.items[loop].last_block];
         if (first->first > sharing->wait || last->first == last->end || last->end <= producer) return 0;
-        elapsed += (int64_t)(survey->places.items[last->end - 1].issue - survey->places.items[first->first].issue) + survey->operations.items[last->end - 1].gap;
+        elapsed += (int64_t)(survey->places.items[last->end - 1].issue - survey->places.items[first->first].issue) +
+                   survey->operations.items[last->end - 1].gap;
     }
-    return MAX((operation->control.write_counter == sharing->counter ? operation->latency : operation->release) - MAX(elapsed, 0), 0);
+    return MAX((operation->control.write_counter == sharing->counter ? operation->latency : operation->release) -
+                   MAX(elapsed, 0),
+               0);
 }
 
 static bool is_moved(const struct sharing *sharing, uint32_t producer) {
@@ -82,15 +96,22 @@ static bool covers(const struct sharing *sharing, uint32_t later, const struct o
     const struct place *places = sharing->survey->places.items;
     const uint32_t block = places[sharing->wait].block;
     const struct control control = instruction_at(sharing, later)->control;
-    const bool in_between = later < sharing->wait && places[later].block == block && (access->producer < later || access->producer >= sharing->wait || places[access->producer].block != block);
-    const bool counts = control.write_counter == sharing->counter || (!access->is_write && control.read_counter == sharing->counter);
-    return in_between && counts && stays_behind(behaviour_of(instruction_at(sharing, later)), access->queue, access->is_write);
+    const bool in_between =
+        later < sharing->wait && places[later].block == block &&
+        (access->producer < later || access->producer >= sharing->wait || places[access->producer].block != block);
+    const bool counts =
+        control.write_counter == sharing->counter || (!access->is_write && control.read_counter == sharing->counter);
+    return in_between && counts &&
+           stays_behind(behaviour_of(instruction_at(sharing, later)), access->queue, access->is_write);
 }
 
 static bool stays_covered(const struct sharing *sharing, const struct outstanding *access) {
-    if (!(access->counters >> sharing->counter & 1) || (counts_itself(sharing, access) && !is_moved(sharing, access->producer))) return true;
+    if (!(access->counters >> sharing->counter & 1) ||
+        (counts_itself(sharing, access) && !is_moved(sharing, access->producer)))
+        return true;
     for (size_t i = 0; i < sharing->count; i++)
-        if (!is_moved(sharing, sharing->list[i].producer) && covers(sharing, sharing->list[i].producer, access)) return true;
+        if (!is_moved(sharing, sharing->list[i].producer) && covers(sharing, sharing->list[i].producer, access))
+            return true;
     return false;
 }
 
@@ -128,7 +149,8 @@ static int64_t choose_moved(struct sharing *sharing, uint32_t needed, int64_t en
 
 static uint32_t find_first_use(struct sharing *sharing) {
     const struct survey *survey = sharing->survey;
-    const uint32_t last = MIN(survey->cfg->blocks.items[survey->places.items[sharing->wait].block].end - 1, sharing->wait + FARTHEST_USE);
+    const uint32_t last =
+        MIN(survey->cfg->blocks.items[survey->places.items[sharing->wait].block].end - 1, sharing->wait + FARTHEST_USE);
     uint32_t use = sharing->wait;
     while (use < last && survey->operations.items[use].pipe != UNIT_CONTROL) use++;
     for (const struct outstanding *access = sharing->list; access < sharing->list + sharing->count; access++)
@@ -155,7 +177,11 @@ static void propose_counter(const struct sharing *sharing, struct finding *findi
         struct control *control = edit_control(finding, kernel, sharing->moved[i]);
         if (control->write_counter == sharing->counter) control->write_counter = free_counter;
         if (control->read_counter == sharing->counter) control->read_counter = free_counter;
-        describe(&finding->fix, kernel, "%sthe %O %A", i == 0 ? "" : i + 1 < sharing->moved_count ? ", " : " and ", sharing->moved[i], sharing->moved[i]);
+        describe(&finding->fix, kernel, "%sthe %O %A",
+                 i == 0                         ? ""
+                 : i + 1 < sharing->moved_count ? ", "
+                                                : " and ",
+                 sharing->moved[i], sharing->moved[i]);
     }
     describe(&finding->fix, kernel, " the free counter SB%u, and wait on that %A", free_counter, use);
     edit_control(finding, kernel, use)->wait_mask |= (uint8_t)(1U << free_counter);
@@ -170,10 +196,13 @@ static void propose_counter(const struct sharing *sharing, struct finding *findi
 static unsigned count_in_order(const struct sharing *sharing, uint32_t needed) {
     const struct isa_behaviour *first = behaviour_of(instruction_at(sharing, needed));
     unsigned later = 0;
-    if (needed > sharing->wait || sharing->survey->places.items[needed].block != sharing->survey->places.items[sharing->wait].block) return 0;
+    if (needed > sharing->wait ||
+        sharing->survey->places.items[needed].block != sharing->survey->places.items[sharing->wait].block)
+        return 0;
     for (uint32_t i = needed + 1; i < sharing->wait; i++) {
         const struct instruction *instruction = instruction_at(sharing, i);
-        if (instruction->control.write_counter == sharing->counter) later += stays_behind(behaviour_of(instruction), first->write_queue, true);
+        if (instruction->control.write_counter == sharing->counter)
+            later += stays_behind(behaviour_of(instruction), first->write_queue, true);
     }
     return later;
 }
@@ -189,32 +218,45 @@ static void check_counter(struct sharing *sharing) {
     sharing->other_waits.count = 0;
     const uint32_t use = find_first_use(sharing);
     for (unsigned i = 0; i < sharing->moved_count; i++) {
-        sharing->taken |= survey->places.items[sharing->moved[i]].busy | counters_touched(instruction_at(sharing, sharing->moved[i]));
+        sharing->taken |=
+            survey->places.items[sharing->moved[i]].busy | counters_touched(instruction_at(sharing, sharing->moved[i]));
         if (use == sharing->wait || !walk_forward(survey, sharing->moved[i], follow_moved, sharing)) return;
     }
-    const uint64_t cycles = MIN((uint64_t)extra, survey->places.items[use].issue - survey->places.items[use].waited - MIN(survey->places.items[sharing->wait].issue, survey->places.items[use].issue - survey->places.items[use].waited - 1));
-    const unsigned later = sharing->taken == ALL_COUNTERS && cycles > DEPBAR_CYCLES ? count_in_order(sharing, needed) : 0;
+    const uint64_t cycles =
+        MIN((uint64_t)extra, survey->places.items[use].issue - survey->places.items[use].waited -
+                                 MIN(survey->places.items[sharing->wait].issue,
+                                     survey->places.items[use].issue - survey->places.items[use].waited - 1));
+    const unsigned later =
+        sharing->taken == ALL_COUNTERS && cycles > DEPBAR_CYCLES ? count_in_order(sharing, needed) : 0;
     if (sharing->taken == ALL_COUNTERS && later == 0) return;
     struct finding *finding = add_finding(sharing->findings, &rule_shared_counter, sharing->wait);
     finding->cycles = (uint32_t)cycles - (later ? DEPBAR_CYCLES : 0);
     finding->related = sharing->moved[0];
     finding->related_label = "not needed yet";
     finding->label = "waited for here";
-    describe(&finding->message, kernel, "%O needs the %O %A, but its wait on SB%u also holds for %O, which ends about %u cycle%s later", sharing->wait, needed, needed, sharing->counter, sharing->moved[0], (unsigned)extra, plural((size_t)extra));
+    describe(&finding->message, kernel,
+             "%O needs the %O %A, but its wait on SB%u also holds for %O, which ends about %u cycle%s later",
+             sharing->wait, needed, needed, sharing->counter, sharing->moved[0], (unsigned)extra,
+             plural((size_t)extra));
     if (later == 0)
         propose_counter(sharing, finding, use);
     else
-        describe(&finding->fix, kernel, "no counter is free; put DEPBAR.LE SB%u, %u before the %O, and move its wait to the %O %A", sharing->counter, later, sharing->wait, use, use);
+        describe(&finding->fix, kernel,
+                 "no counter is free; put DEPBAR.LE SB%u, %u before the %O, and move its wait to the %O %A",
+                 sharing->counter, later, sharing->wait, use, use);
 }
 
 static void before_wait(void *context, uint32_t index, const struct outstanding *list, size_t count) {
     struct sharing *sharing = context;
     const struct survey *survey = sharing->survey;
-    if (count < 2 || count > MOST_OUTSTANDING || survey->places.items[index].is_copied || survey->operations.items[index].pipe == UNIT_CONTROL) return;
+    if (count < 2 || count > MOST_OUTSTANDING || survey->places.items[index].is_copied ||
+        survey->operations.items[index].pipe == UNIT_CONTROL)
+        return;
     sharing->wait = index;
     sharing->list = list;
     sharing->count = count;
-    for (unsigned rest = mask_wait(instruction_at(sharing, index)).drained & ~survey->counted_down; rest; rest &= rest - 1) {
+    for (unsigned rest = mask_wait(instruction_at(sharing, index)).drained & ~survey->counted_down; rest;
+         rest &= rest - 1) {
         sharing->counter = (unsigned)__builtin_ctz(rest);
         check_counter(sharing);
     }

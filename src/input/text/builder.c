@@ -49,8 +49,10 @@ struct instruction *add_instruction(struct builder *builder, struct word word) {
     }
     builder->stale |= line->address >= 0 && line->address != builder->base + offset;
     const bool shows_control = builder->dialect->notation != NOTATION_WORDS;
-    PUSH(kernel->lines,
-         (struct source_line){.number = line->number, .length = (uint32_t)line->source.length, .text = line->source.start, .shows_control = shows_control});
+    PUSH(kernel->lines, (struct source_line){.number = line->number,
+                                             .length = (uint32_t)line->source.length,
+                                             .text = line->source.start,
+                                             .shows_control = shows_control});
     if (builder->source.file) {
         while (kernel->sources.count < kernel->instructions.count) PUSH(kernel->sources, (struct source_place){0});
         PUSH(kernel->sources, builder->source);

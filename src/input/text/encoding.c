@@ -11,7 +11,8 @@ enum { SAMPLE_BYTES = 4096, BYTE_ORDER_MARK = 0xfeff, END_OF_FILE_MARK = 0x1a };
 struct code_unit unit_of(struct bytes bytes) {
     const uint8_t *data = bytes.data;
     if (bytes.size < 4) return (struct code_unit){1, false};
-    if (data[0] && data[2] == 0 && data[3] == 0 && (data[1] == 0 || data[1] == 0xfe)) return (struct code_unit){4, false};
+    if (data[0] && data[2] == 0 && data[3] == 0 && (data[1] == 0 || data[1] == 0xfe))
+        return (struct code_unit){4, false};
     if ((data[0] == 0xff && data[1] == 0xfe) || (data[0] && !data[1] && data[2] && !data[3]))
         return (struct code_unit){2, false};
     if ((data[0] == 0xfe && data[1] == 0xff) || (!data[0] && data[1] && !data[2] && data[3]))

@@ -148,11 +148,13 @@ static void read_suppressions(struct listing *listing, struct slice remarks, boo
     do {
         const size_t length = MIN(strcspn(name, ", \t"), (size_t)(slice_end(list) - name));
         const uint32_t instruction = builder->open ? (uint32_t)builder->kernel->instructions.count : 0;
-        PUSH(builder->kernel->suppressions,
-             (struct suppression){keep_string(builder, name, length),
-                                  whole ? NO_INSTRUCTION : instruction,
-                                  {.number = line->number, .length = (uint32_t)line->source.length, .text = line->source.start, .shows_control = true},
-                                  false});
+        PUSH(builder->kernel->suppressions, (struct suppression){keep_string(builder, name, length),
+                                                                 whole ? NO_INSTRUCTION : instruction,
+                                                                 {.number = line->number,
+                                                                  .length = (uint32_t)line->source.length,
+                                                                  .text = line->source.start,
+                                                                  .shows_control = true},
+                                                                 false});
         name += length + strspn(name + length, ", \t");
     } while (name < slice_end(list));
 }
@@ -162,7 +164,9 @@ static void read_source_place(struct listing *listing, const char *remark) {
     static const char opening[] = "## File \"", middle[] = "\", line ";
     const char *name = starts_with(remark, opening) ? remark + strlen(opening) : NULL;
     const char *end = name ? strstr(name, middle) : NULL;
-    if (end) listing->builder.source = (struct source_place){keep_string(&listing->builder, name, (size_t)(end - name)), (uint32_t)strtoul(end + strlen(middle), NULL, 10)};
+    if (end)
+        listing->builder.source = (struct source_place){keep_string(&listing->builder, name, (size_t)(end - name)),
+                                                        (uint32_t)strtoul(end + strlen(middle), NULL, 10)};
 }
 
 static struct slice take_labels(struct listing *listing, struct slice code) {

@@ -14,14 +14,16 @@
 
 static struct text *add_splice(struct splices *splices, const struct source_line *line, struct slice old) {
     struct splice splice = {.line = line->number, .column = (uint32_t)(old.start - line->text)};
-    for (const char *at = line->text; old.length > 0 && at < old.start; at++) splice.occurrence += strncasecmp(at, old.start, old.length) == 0;
+    for (const char *at = line->text; old.length > 0 && at < old.start; at++)
+        splice.occurrence += strncasecmp(at, old.start, old.length) == 0;
     text_add_bytes(&splice.old, old.start, old.length);
     PUSH(splices->list, splice);
     return &LAST(splices->list).new;
 }
 
 // Only the parts that change are written anew, so the author's spacing and letter case stay.
-static void splice_field(struct splices *splices, const struct source_line *line, const struct dialect *dialect, struct control old, struct control new) {
+static void splice_field(struct splices *splices, const struct source_line *line, const struct dialect *dialect,
+                         struct control old, struct control new) {
     const struct slice field = {line->text + line->field[0], line->field[1] - line->field[0]};
     struct pattern pattern = control_pattern(dialect->notation);
     struct text fresh = {0};
@@ -35,12 +37,18 @@ static void splice_field(struct splices *splices, const struct source_line *line
     struct text *text = add_splice(splices, line, field);
     const char *copied = field.start;
     if (in_parts) {
-        const struct slice pairs[][2] = {{parts[0].wait, parts[1].wait}, {parts[0].read, parts[1].read}, {parts[0].write, parts[1].write}, {parts[0].yield, parts[1].yield}, {parts[0].stall, parts[1].stall}};
-        const bool changed[] = {old.wait_mask != new.wait_mask, old.read_counter != new.read_counter, old.write_counter != new.write_counter, old.yield != new.yield, old.stall != new.stall};
+        const struct slice pairs[][2] = {{parts[0].wait, parts[1].wait},
+                                         {parts[0].read, parts[1].read},
+                                         {parts[0].write, parts[1].write},
+                                         {parts[0].yield, parts[1].yield},
+                                         {parts[0].stall, parts[1].stall}};
+        const bool changed[] = {old.wait_mask != new.wait_mask, old.read_counter != new.read_counter,
+                                old.write_counter != new.write_counter, old.yield != new.yield, old.stall != new.stall};
         for (size_t i = 0; i < parts[0].reuse.length; i++) {
             text_add_bytes(text, copied, (size_t)(parts[0].reuse.start + i - copied));
             copied = parts[0].reuse.start + i + 1;
-            text_add_char(text, (char)(new.reuse >> i & 1 ? copied[-1] == '-' && !(old.reuse >> i & 1) ? 'R' : copied[-1] : '-'));
+            text_add_char(
+                text, (char)(new.reuse >> i & 1 ? copied[-1] == '-' && !(old.reuse >> i & 1) ? 'R' : copied[-1] : '-'));
         }
         for (size_t i = 0; i < COUNT_OF(changed); i++) {
             if (!changed[i]) continue;
@@ -59,7 +67,8 @@ static void splice_field(struct splices *splices, const struct source_line *line
 // Counted from the end, since a listing may leave out a result that the printer shows.
 static struct slice operand_from_end(struct slice text, size_t position) {
     const char *end = slice_end(text);
-    for (; position > 0 && memrchr(text.start, ',', (size_t)(end - text.start)); position--) end = memrchr(text.start, ',', (size_t)(end - text.start));
+    for (; position > 0 && memrchr(text.start, ',', (size_t)(end - text.start)); position--)
+        end = memrchr(text.start, ',', (size_t)(end - text.start));
     const char *comma = memrchr(text.start, ',', (size_t)(end - text.start));
     return slice_trimmed(comma ? (struct slice){comma + 1, (size_t)(end - comma - 1)} : (struct slice){end, 0});
 }
@@ -76,7 +85,8 @@ static void print_with(struct text *text, const struct instruction *instruction,
     print_instruction(text, &(struct kernel){.instructions = {&copy, 1, 1}}, 0, NULL);
 }
 
-static void splice_reuse(struct splices *splices, const struct source_line *line, const struct instruction *instruction, struct control old, struct control new) {
+static void splice_reuse(struct splices *splices, const struct source_line *line, const struct instruction *instruction,
+                         struct control old, struct control new) {
     const struct slice statement = {line->text + line->statement[0], line->statement[1] - line->statement[0]};
     struct text printed[2] = {0};
     print_with(&printed[0], instruction, old);
@@ -107,22 +117,28 @@ struct control next_stall_part(struct control *rest) {
     return part;
 }
 
-static void add_nops(struct splices *splices, const struct source_line *line, const struct dialect *dialect, struct control rest) {
+static void add_nops(struct splices *splices, const struct source_line *line, const struct dialect *dialect,
+                     struct control rest) {
     struct text *text = add_splice(splices, line, (struct slice){line->text + line->length, 0});
     while (rest.stall > 0) {
-        text_format(text, "\n%.*s%s", (int)strspn(line->text, " \t"), line->text, dialect->notation == NOTATION_ANNOTATIONS ? "NOP " : "");
+        text_format(text, "\n%.*s%s", (int)strspn(line->text, " \t"), line->text,
+                    dialect->notation == NOTATION_ANNOTATIONS ? "NOP " : "");
         dialect->write_control(text, next_stall_part(&rest));
-        text_add(text, dialect->notation == NOTATION_ANNOTATIONS ? " ;" : dialect == &dialect_triton ? "\tNOP;" : " NOP ;");
+        text_add(text, dialect->notation == NOTATION_ANNOTATIONS ? " ;"
+                       : dialect == &dialect_triton              ? "\tNOP;"
+                                                                 : " NOP ;");
     }
 }
 
-void splice_control(struct splices *splices, const struct kernel *kernel, uint32_t index, struct control old, struct control new) {
+void splice_control(struct splices *splices, const struct kernel *kernel, uint32_t index, struct control old,
+                    struct control new) {
     const struct source_line *line = &kernel->lines.items[index];
     const struct instruction *instruction = &kernel->instructions.items[index];
     const bool has_words = kernel->dialect->notation == NOTATION_WORDS;
     struct control rest = new;
     new = next_stall_part(&rest);
-    if (line->field[1] > line->field[0]) splice_field(splices, line, has_words ? &dialect_annotated : kernel->dialect, old, new);
+    if (line->field[1] > line->field[0])
+        splice_field(splices, line, has_words ? &dialect_annotated : kernel->dialect, old, new);
     if (old.reuse != new.reuse) splice_reuse(splices, line, instruction, old, new);
     if (rest.stall > 0) add_nops(splices, line, kernel->dialect, rest);
     if (!has_words) return;
@@ -144,7 +160,8 @@ static uint32_t code_or_end(const struct cursor *cursor, size_t at) {
 
 static size_t end_of_line(const struct cursor *cursor) {
     size_t at = cursor->line_start;
-    while (code_or_end(cursor, at) && code_or_end(cursor, at) != '\n' && code_or_end(cursor, at) != '\r') at += cursor->unit.size;
+    while (code_or_end(cursor, at) && code_or_end(cursor, at) != '\n' && code_or_end(cursor, at) != '\r')
+        at += cursor->unit.size;
     return at;
 }
 
@@ -160,7 +177,10 @@ static bool locate(const struct cursor *cursor, const struct splice *splice, siz
     uint32_t passed = 0;
     for (*at = splice->old.length ? cursor->line_start : end; *at < end; *at += cursor->unit.size) {
         size_t same = 0;
-        while (same < splice->old.length && tolower((int)MIN(code_or_end(cursor, *at + same * cursor->unit.size), 0x80)) == tolower((int)MIN((uint8_t)splice->old.chars[same], 0x80))) same++;
+        while (same < splice->old.length &&
+               tolower((int)MIN(code_or_end(cursor, *at + same * cursor->unit.size), 0x80)) ==
+                   tolower((int)MIN((uint8_t)splice->old.chars[same], 0x80)))
+            same++;
         if (same == splice->old.length && passed++ == splice->occurrence) return true;
     }
     return splice->old.length == 0;
@@ -190,7 +210,8 @@ bool apply_splices(struct splices *splices, struct bytes original, struct text *
     SORT(splices->list, compare_splices);
     FOR_EACH (const struct splice, splice, splices->list) {
         size_t at = 0;
-        for (; cursor.line < splice->line; cursor.line++) cursor.line_start = after_line_end(&cursor, end_of_line(&cursor));
+        for (; cursor.line < splice->line; cursor.line++)
+            cursor.line_start = after_line_end(&cursor, end_of_line(&cursor));
         if (!locate(&cursor, splice, &at) || at < copied) return false;
         text_add_bytes(result, (const char *)original.data + copied, at - copied);
         add_encoded(result, &cursor, text_string(&splice->new));

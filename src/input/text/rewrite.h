@@ -4,7 +4,8 @@
 #include "base/file.h"
 #include "input/text/dialect.h"
 
-// Replaces an occurrence of some ASCII text, counted from the start of a line. With no old text, it adds lines after it.
+// Replaces an occurrence of some ASCII text, counted from the start of a line. With no old text, it adds lines after
+// it.
 struct splice {
     uint32_t line;
     uint32_t column;  // from 0, or UINT32_MAX if the text may be on a later line
@@ -18,7 +19,8 @@ struct splices {
 };
 
 // What turns an instruction's control field from `old` into `new`. A stall above 15 goes on in NOPs.
-void splice_control(struct splices *splices, const struct kernel *kernel, uint32_t index, struct control old, struct control new);
+void splice_control(struct splices *splices, const struct kernel *kernel, uint32_t index, struct control old,
+                    struct control new);
 // The next field of such a stall, which it takes off `rest`.
 struct control next_stall_part(struct control *rest);
 
