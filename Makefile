@@ -3,10 +3,15 @@
 # make demo         lint the bundled kernels
 # make test         unit and end-to-end tests; SANITIZE=address,undefined runs them under sanitizers
 # make lint         clang-format, clang-tidy, mandoc, ruff and mypy
+# make install      PREFIX=/usr/local DESTDIR=; also uninstall, dist and deb
+# make integration  packages, recipes, SARIF and the report in a browser; needs Python, CMake and Chromium
+# make fuzz         FUZZ_SECONDS=900 FUZZ_TARGETS=; needs clang
 # make corpus       the figures of tests/README.md; needs the CUDA toolkit
 # make bench        speed against nvdisasm; needs the same
 
 BUILD ?= build$(if $(SANITIZE),/sanitized)
+PREFIX ?= /usr/local
+FUZZ_SECONDS ?= 900
 PYTHON ?= python3
 CLANG_FORMAT ?= clang-format-14
 CLANG_TIDY ?= clang-tidy-14
@@ -25,10 +30,10 @@ LIBRARY_SOURCES = $(filter-out src/tablegen/% src/cli/%,$(wildcard src/*/*.c src
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 LIBRARY = $(call objects,$(LIBRARY_SOURCES)) $(BUILD)/generated/tables.o $(BUILD)/generated/rules.o $(BUILD)/generated/page.o
 
-.PHONY: all deps demo test lint format corpus bench clean
+.PHONY: all deps demo test lint format integration fuzz corpus bench install uninstall dist deb clean
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/warplint
+all: $(BUILD)/warplint $(BUILD)/warplint-rules.7
 
 $(BUILD)/warplint: $(call objects,$(wildcard src/cli/*.c)) $(LIBRARY)
 	$(LINK)
@@ -36,8 +41,11 @@ $(BUILD)/warplint: $(call objects,$(wildcard src/cli/*.c)) $(LIBRARY)
 $(BUILD)/mine $(BUILD)/variants: $(BUILD)/%: $(call objects,isa/tools/%.c isa/tools/each_kernel.c) $(LIBRARY)
 	$(LINK)
 
-$(BUILD)/unit-tests: $(call objects,$(wildcard tests/unit/*.c)) $(LIBRARY)
+$(BUILD)/unit-tests: $(call objects,$(wildcard tests/unit/*.c) tests/fuzz/targets.c) $(LIBRARY)
 	$(LINK) $(shell pkg-config --libs $(TEST_PACKAGES))
+
+$(BUILD)/fuzzer: $(call objects,$(wildcard tests/fuzz/*.c)) $(LIBRARY)
+	$(LINK) -fsanitize=fuzzer
 
 # Order-only, so that `make -j deps test` installs before it compiles.
 FIRST = $(filter deps,$(MAKECMDGOALS))
@@ -65,6 +73,9 @@ $(BUILD)/generated/page.c: src/output/page/embed.awk $(addprefix src/output/page
 	@mkdir -p $(@D)
 	awk -f $^ > $@
 
+$(BUILD)/warplint-rules.7: $(BUILD)/warplint
+	$< explain --manual > $@
+
 deps:
 	@sh .ci/install-packages build
 
@@ -81,9 +92,9 @@ test: $(BUILD)/warplint $(BUILD)/unit-tests
 
 C_FILES = $(wildcard src/*/*.[ch] src/*/*/*.[ch] isa/tools/*.[ch] tests/*/*.[ch])
 
-lint: $(patsubst %.c,$(BUILD)/%.tidy,$(filter %.c,$(C_FILES)))
+lint: $(BUILD)/warplint-rules.7 $(patsubst %.c,$(BUILD)/%.tidy,$(filter %.c,$(C_FILES)))
 	$(CLANG_FORMAT) --dry-run -Werror $(C_FILES)
-	mandoc -T lint -W warning man/*
+	mandoc -T lint man/*.[157] $(BUILD)/warplint-rules.7
 	ruff format --check
 	ruff check
 	MYPYPATH=isa/tools mypy --strict isa/tools tests/corpus
@@ -98,6 +109,15 @@ format:
 
 corpus bench: $(BUILD)/warplint $(BUILD)/variants
 	PYTHONPATH=isa/tools $(PYTHON) tests/corpus/$@.py --warplint $< $(ARGS)
+
+fuzz: $(BUILD)/warplint
+	$(MAKE) build/fuzz/fuzzer BUILD=build/fuzz CC=clang-14 CFLAGS='-O1 -g' SANITIZE=address,undefined,fuzzer-no-link
+	sh tests/fuzz/run build/fuzz/fuzzer $< $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+integration: $(BUILD)/warplint
+	WARPLINT=$(abspath $<) $(PYTHON) -m unittest discover -s tests/integration
+
+include src/packaging/packaging.mk
 
 clean:
 	rm -rf build

@@ -150,7 +150,9 @@ def vary(form: Form, operands: list[Value], base: int, oracle: Oracle) -> Task[l
 
     # The shapes and types of an MMA or a conversion constrain each other, so a refusal there may hide a width.
     coupled = re.search(r"MMA$|[FI]2[FI]|FRND", form.parsed.mnemonic)
-    matter: list[list[Dimension]] = [[] for _ in operands]
+    # nvdisasm may take two input types at once, and then one hides the other.
+    types = [d for d in dimensions(form) if form.parsed.mnemonic == "HMMA" and set(d.bits) & {82, 83}]
+    matter: list[list[Dimension]] = [list(types) for _ in operands]
     results = [measured([base]) for _ in operands]
     while True:
         # One point for each outcome so far: a modifier may matter only beside another.

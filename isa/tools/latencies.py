@@ -24,7 +24,6 @@ AMPLE_CASES = 200
 LATEST_READ = 3
 LATEST_TENSOR_READ = 15
 EARLIEST_WRITE = 2
-EARLIEST_COUNTED_WRITE = 10
 # Ordering a write after a write or a read rarely binds, so a chance edge is more likely there.
 LEAST_ORDERING_CASES = 40
 EDGE_WIDTH = 3
@@ -121,11 +120,9 @@ def longest_plausible(dependence: str, pair: Pair, rows: Rows) -> int:
     first, second = rows.get(pair[0], {}), rows.get(pair[1], {})
     if dependence == "war":
         latest = LATEST_TENSOR_READ if "mma" in pair[0] else LATEST_READ
-        return latest + EARLIEST_WRITE - median_low(second.values()) if second else 1
+        return latest + EARLIEST_WRITE - median_low(second.values()) if second else latest
     if pair[0] == pair[1]:
         return 1
-    if not second:
-        return max(first.values(), default=0) - EARLIEST_COUNTED_WRITE
     leads = [first[port] - second[port] for port in first.keys() & second.keys()]
     return max(leads or first.values(), default=0) + 1
 
@@ -136,7 +133,8 @@ def ordering_figures(measurements: Measurements, dependence: str) -> dict[Pair, 
     rows = sharp_rows(measurements)
     figures = {}
     for pair, distances in measurements.cases["unread" if dependence == "waw" else dependence].items():
-        edge = sharp_edge(distances, LEAST_ORDERING_CASES) or 0
+        # A counted operation writes so late that only ample evidence shows the compiler to care.
+        edge = sharp_edge(distances, LEAST_ORDERING_CASES if pair[1] in rows else AMPLE_CASES) or 0
         if edge == min(measurements.cases[dependence][pair]) and measurements.spacing[pair] < edge <= longest_plausible(
             dependence, pair, rows
         ):

@@ -6,17 +6,16 @@
 enum { LONGEST_WALK = 600, REACHED = 0x80 };
 
 static unsigned run_counters(struct survey *survey, const struct block *block, unsigned busy) {
-    unsigned unseen = 0;
     for (uint32_t i = block->first; i < block->end; i++) {
         const struct instruction *instruction = &survey->kernel->instructions.items[i];
         const struct wait wait = wait_of(instruction);
         survey->places.items[i].busy |= (uint8_t)busy;
         if (wait.counter < COUNTER_COUNT) survey->counted_down |= (uint8_t)(1U << wait.counter);
         if (wait.counter < COUNTER_COUNT && wait.limit == 0) busy &= ~(1U << wait.counter);
+        // A wait right after an increment may not see it.
+        const struct control before = instruction[-(i > 0)].control;
+        const unsigned unseen = i > 0 && before.stall < 2 && !before.yield ? counters_incremented(before) : 0;
         busy = (busy & ~(unsigned)wait.drained) | unseen | counters_incremented(instruction->control);
-        unseen = instruction->control.stall < 2 && !instruction->control.yield
-                     ? counters_incremented(instruction->control)
-                     : 0;
     }
     return block->leaves ? ALL_COUNTERS : busy;
 }

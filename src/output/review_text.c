@@ -19,15 +19,14 @@ static void write_row(struct text *text, const struct review_subject *subject) {
 
 static void add_listing(struct text *text, const struct review_subject *subject) {
     const struct kernel *kernel = subject->kernel;
-    const struct finding *finding = subject->findings->list.items;
-    const struct finding *end = finding + subject->findings->list.count;
+    const struct finding *findings = subject->findings->list.items;
+    size_t next = 0;
     uint64_t most = 1;
     for (size_t i = 0; i < kernel->instructions.count; i++) most = MAX(most, cycles_waited_at(subject->estimate, i));
     text_add(text, "  Listing, with the cycles spent waiting before each instruction\n");
     for (uint32_t i = 0; i < kernel->instructions.count; i++) {
         const uint64_t waited = cycles_waited_at(subject->estimate, i);
-        if (subject->survey->places.items[i].block == NO_BLOCK && (finding == end || finding->instruction != i))
-            continue;
+        if (subject->survey->places.items[i].block == NO_BLOCK  && (next == subject->findings->list.count || findings[next].instruction != i)) continue;
         if (waited) add_grouped(text, waited, 11);
         text_format(text, "%*s %-*.*s ", waited ? 0 : 11, "", BAR_WIDTH, (int)((waited * BAR_WIDTH + most / 2) / most),
                     "########");
@@ -36,7 +35,7 @@ static void add_listing(struct text *text, const struct review_subject *subject)
         print_control(text, kernel->instructions.items[i].control);
         text_add_char(text, ' ');
         print_instruction(text, kernel, i, NULL);
-        for (; finding < end && finding->instruction == i; finding++) text_format(text, "  <- %s", finding->rule->name);
+        for (; next < subject->findings->list.count && findings[next].instruction == i; next++) text_format(text, "  <- %s", findings[next].rule->name);
         text_add_char(text, '\n');
     }
     text_add_char(text, '\n');

@@ -6,7 +6,7 @@ TWO = -gencode arch=compute_86,code=sm_86 -gencode arch=compute_90a,code=sm_90a 
 
 all: $(foreach sm,70 75 80 86 89 90 100 120 61,tile.sm_$(sm).cubin) tile.plain.fatbin tile.zstd.fatbin tile.lz4.fatbin \
      tile.ptx.fatbin tile.o calls.cubin calls.rdc.o calls.debug.cubin wgmma-loop.bad.cubin tmem-release.cubin \
-     tmem-release.fixed.cubin
+     tmem-release.fixed.cubin patterns.fatbin throughput.cubin tile.lines.cubin
 
 tile.sm_%.cubin: tile.cu
 	$(NVCC) -cubin -arch sm_$* $< -o $@
@@ -37,9 +37,6 @@ calls.cubin: calls.cu
 calls.rdc.o: calls.cu
 	$(NVCC) -c -rdc=true -arch sm_90 $< -o $@
 
-calls.debug.cubin: calls.cu
-	$(NVCC) -cubin -G -arch sm_86 $< -o $@
-
 wgmma-loop.bad.cubin: wgmma-loop.cu
 	$(NVCC) -cubin -arch sm_90a $< -o $@
 
@@ -48,3 +45,18 @@ tmem-release.cubin: tmem-release.cu
 
 tmem-release.fixed.cubin: tmem-release.cu
 	$(NVCC) -cubin -arch sm_100a -DFIX $< -o $@
+
+patterns.fatbin: patterns.cu
+	$(NVCC) -fatbin $(foreach sm,75 86 90 120,-gencode arch=compute_$(sm),code=sm_$(sm)) -Xfatbin -compress-all $< -o $@
+
+throughput.cubin: throughput.cu
+	$(NVCC) -cubin -arch sm_86 $< -o $@
+
+# A line table names the source's folder, which is left out here.
+tile.lines.cubin: tile.cu
+	$(NVCC) -ptx -lineinfo -arch sm_86 $< -o - | sed 's|$(CURDIR)/||' > lines.ptx
+	ptxas -lineinfo -arch sm_86 lines.ptx -o $@; rm lines.ptx
+
+calls.debug.cubin: calls.cu
+	$(NVCC) -ptx -G -arch sm_86 $< -o - | sed 's|$(CURDIR)/||' | awk '/^\t.section\t.debug_/ { exit } 1' | sed 's/, debug$$//' > debug.ptx
+	ptxas -g --dont-merge-basicblocks --return-at-end -arch sm_86 debug.ptx -o $@; rm debug.ptx

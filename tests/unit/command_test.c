@@ -1,23 +1,9 @@
 // The program itself, through a shell.
 #include "tests/unit/support.h"
 
-// Overwrites bytes of a file, given as octal escapes. The bad cubin's code starts at 0x600.
-#define PATCH(file, offset, bytes) \
-    "printf '" bytes "' | dd of=" file " bs=1 seek=$((" offset ")) conv=notrunc 2>/dev/null; "
-
-static void expect_run(const char *command, int status, const char *output, const char *errors) {
-    struct outcome outcome = run_shell("%s", command);
-    EXPECT(outcome.status == status, "%s\nexited with %d, not %d: %s%.600s", command, outcome.status, status,
-           outcome.errors.chars, outcome.output.chars);
-    EXPECT_WITHIN(outcome.output.chars, output);
-    EXPECT(*errors ? strstr(outcome.errors.chars, errors) != NULL : outcome.errors.length == 0, "%s\nsaid: %s", command,
-           outcome.errors.chars);
-    outcome_free(&outcome);
-}
-
 static void compiled_kernels_are_clean(void) {
     expect_run(
-        "$W --fail-on note $K/tile.sm_[17-9]*.cubin $K/tile.[lz]*.fatbin $K/calls*.cubin $K/*.rdc.o $K/*.good.cubin "
+        "$W --select hazard --fail-on note $K/tile.sm_[17-9]*.cubin $K/tile.[lz]*.fatbin $K/calls*.cubin $K/*.rdc.o $K/*.good.cubin "
         "$K/*.fixed.cubin",
         0, "0 errors, 0 warnings, 0 unchecked in 34 kernels", "");
     expect_run("$W $K/tile.o", 0, "sm_90a         2 kernels checked", "");

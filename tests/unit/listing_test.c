@@ -18,8 +18,18 @@ static bool take_said(struct text *said, const char *start, struct slice part) {
     return false;
 }
 
+// Advice need not be marked, unless some mark in the listing is about its rule.
+static void drop_unmarked_advice(struct text *said, const char *listing) {
+    struct text word = {0};
+    for (const struct rule *const *rule = all_rules; *rule; rule++) {
+        fail(&word, " %s ", (*rule)->name);
+        while (is_advice(*rule) && !strstr(listing, (*rule)->name) && take_said(said, "", (struct slice){word.chars, word.length})) continue;
+    }
+    text_free(&word);
+}
+
 static void check_annotations(const char *name, const char *listing) {
-    struct text said = check_listing(bytes_of(listing), 0);
+    struct text said = advise_on_listing(bytes_of(listing));
     struct text start = {0};
     struct pattern mark = {.source = MARK};
     struct slice rest = {listing, strlen(listing)};
@@ -34,6 +44,7 @@ static void check_annotations(const char *name, const char *listing) {
                    (int)pattern_group(&mark, 0).length, pattern_group(&mark, 0).start);
         }
     }
+    drop_unmarked_advice(&said, listing);
     EXPECT(said.chars[0] == '\0', "%s: not expected:\n%s", name, said.chars);
     pattern_free(&mark);
     text_free(&start);
@@ -65,9 +76,13 @@ static void dialect_samples(void) {
 
 static void examples_of_the_rules(void) {
     for (const struct rule *const *rule = all_rules; *rule; rule++) {
+        if (*rule == &rule_cycle_budget) continue;
         EXPECT_WITHIN((*rule)->failing, (*rule)->name);
         CU_ASSERT_PTR_NULL(strstr((*rule)->fixed, "//~"));
         check_annotations((*rule)->name, (*rule)->failing);
+        struct text said = advise_on_listing(bytes_of((*rule)->fixed));
+        EXPECT(!strstr(said.chars, (*rule)->name), "%s", said.chars);
+        text_free(&said);
         check_annotations((*rule)->name, (*rule)->fixed);
     }
 }

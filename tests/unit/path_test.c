@@ -1,6 +1,7 @@
 // The abstract interpreter against the path walker, on seeded random programs.
 #include <inttypes.h>
 
+#include "checks/repair.h"
 #include "tests/unit/path_walker.h"
 #include "tests/unit/support.h"
 
@@ -134,4 +135,41 @@ static void agrees_with_walking_every_path(void) {
     text_free(&generator.listing);
 }
 
-const CU_TestInfo path_tests[] = {TEST(agrees_with_walking_every_path), CU_TEST_INFO_NULL};
+static void expect_safe(const struct comparison *comparison, const struct kernel *kernel, const char *after) {
+    const struct verdict walked = walk_paths(kernel);
+    EXPECT(walked.stalls + walked.waits == 0, "after %s the walker has %#" PRIx64 " and %#" PRIx64 " in\n%s", after, walked.stalls, walked.waits, comparison->listing);
+}
+
+static void repair_and_walk(void *context, struct kernel *kernel) {
+    struct comparison *comparison = context;
+    struct instruction repaired[BODY + SUBROUTINE + 2];
+    comparison->clean += walk_paths(kernel).waits == 0;
+    EXPECT(repair_hazards(&comparison->checker, kernel), "no repair for\n%s", comparison->listing);
+    expect_safe(comparison, kernel, "the repair");
+    memcpy(repaired, kernel->instructions.items, sizeof repaired);
+    repair_hazards(&comparison->checker, kernel);
+    for (size_t i = 0; i < COUNT_OF(repaired); i++)
+        EXPECT(memcmp(&repaired[i].control, &kernel->instructions.items[i].control, sizeof(struct control)) == 0, "a second repair changed\n%s", comparison->listing);
+    // Each piece of advice must be safe alone, without the check that `fix --advice` makes.
+    check_kernel(&comparison->checker, kernel, rules_named("perf"));
+    FOR_EACH (struct finding, finding, comparison->checker.findings.list) {
+        FOR_EACH (const struct edit, edit, finding->edits.list) kernel->instructions.items[edit->instruction].control = edit->control;
+        if (finding->edits.list.count > 0) expect_safe(comparison, kernel, finding->fix.chars);
+        memcpy(kernel->instructions.items, repaired, sizeof repaired);
+    }
+}
+
+static void repairs_satisfy_the_walker(void) {
+    struct generator generator = {.seed = 6};
+    struct comparison comparison = {0};
+    for (unsigned i = 0; i < PROGRAMS / 4; i++) {
+        generate(&generator);
+        comparison.listing = generator.listing.chars;
+        read_kernels(comparison.listing, repair_and_walk, &comparison);
+    }
+    EXPECT(comparison.clean < PROGRAMS / 5, "%zu programs needed no wait", comparison.clean);
+    checker_free(&comparison.checker);
+    text_free(&generator.listing);
+}
+
+const CU_TestInfo path_tests[] = {TEST(agrees_with_walking_every_path), TEST(repairs_satisfy_the_walker), CU_TEST_INFO_NULL};

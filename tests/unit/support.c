@@ -45,9 +45,9 @@ static void note_syntax_error(void *said, const struct syntax_error *error) {
     text_format(said, "%u:%u syntax %s\n", error->line, error->column, error->message);
 }
 
-static void note_findings(void *said, struct kernel *kernel) {
+static void note_findings(void *said, struct kernel *kernel, uint64_t rules) {
     struct checker checker = {0};
-    check_kernel(&checker, kernel, UINT64_MAX);
+    check_kernel(&checker, kernel, rules);
     FOR_EACH (const struct finding, finding, checker.findings.list) {
         const struct source_line *line =
             finding->comment ? finding->comment : &kernel->lines.items[finding->instruction];
@@ -58,7 +58,15 @@ static void note_findings(void *said, struct kernel *kernel) {
     checker_free(&checker);
 }
 
-struct text check_listing(struct bytes listing, unsigned sm) {
+static void note_hazards(void *said, struct kernel *kernel) {
+    note_findings(said, kernel, ~rules_named("perf"));
+}
+
+static void note_everything(void *said, struct kernel *kernel) {
+    note_findings(said, kernel, UINT64_MAX);
+}
+
+static struct text say_what_is_found(struct bytes listing, unsigned sm, bool with_advice) {
     struct text said = {0};
     struct text message = {0};
     struct kernel kernel = {0};
@@ -66,7 +74,7 @@ struct text check_listing(struct bytes listing, unsigned sm) {
                                             .target.sm = sm,
                                             .context = &said,
                                             .on_listing = ignore_listing,
-                                            .on_kernel = note_findings,
+                                            .on_kernel = with_advice ? note_everything : note_hazards,
                                             .on_error = note_syntax_error};
     text_add(&said, "");
     enum listing_outcome outcome = read_listing(listing, &request, &kernel, &message);
@@ -75,6 +83,14 @@ struct text check_listing(struct bytes listing, unsigned sm) {
     kernel_free(&kernel);
     text_free(&message);
     return said;
+}
+
+struct text check_listing(struct bytes listing, unsigned sm) {
+    return say_what_is_found(listing, sm, false);
+}
+
+struct text advise_on_listing(struct bytes listing) {
+    return say_what_is_found(listing, 0, true);
 }
 
 static void fail_on_syntax_error(void *context, const struct syntax_error *error) {
@@ -127,4 +143,14 @@ void outcome_free(struct outcome *outcome) {
     text_free(&outcome->output);
     text_free(&outcome->errors);
     json_decref(outcome->json);
+}
+
+void expect_run(const char *command, int status, const char *output, const char *errors) {
+    struct outcome outcome = run_shell("%s", command);
+    EXPECT(outcome.status == status, "%s\nexited with %d, not %d: %s%.600s", command, outcome.status, status,
+           outcome.errors.chars, outcome.output.chars);
+    EXPECT_WITHIN(outcome.output.chars, output);
+    EXPECT(*errors ? strstr(outcome.errors.chars, errors) != NULL : outcome.errors.length == 0, "%s\nsaid: %s", command,
+           outcome.errors.chars);
+    outcome_free(&outcome);
 }

@@ -11,7 +11,7 @@
     { #function, function }
 
 extern const CU_TestInfo base_tests[], syntax_tests[], container_tests[], listing_tests[], dialect_tests[],
-    path_tests[], command_tests[];
+    path_tests[], command_tests[], model_tests[], pattern_tests[], value_tests[], fix_tests[], team_tests[], robustness_tests[], manual_tests[];
 
 // Like CU_ASSERT, and a failure shows the formatted values.
 #define EXPECT(condition, ...) expect_that((condition), __FILE__, __LINE__, __VA_ARGS__)
@@ -30,6 +30,8 @@ struct text read_whole_file(const char *path);
 //   LINE RULE MESSAGE; fix: FIX[; hint: HINT]      LINE:COLUMN syntax MESSAGE      unchecked REASON      refused
 //   MESSAGE
 struct text check_listing(struct bytes listing, unsigned sm);
+// The same with the perf rules too.
+struct text advise_on_listing(struct bytes listing);
 struct bytes bytes_of(const char *string);
 // Calls `visit` for each kernel. Anything wrong with the listing fails the test.
 void read_kernels(const char *listing, void (*visit)(void *context, struct kernel *kernel), void *context);
@@ -44,3 +46,9 @@ struct outcome {
 // Runs a shell command, in which $W is warplint, $K the test kernels' folder and $T an empty folder.
 struct outcome run_shell(const char *format, ...) PRINTF_LIKE(1);
 void outcome_free(struct outcome *outcome);
+// `output` must be part of what it prints. So must `errors` of standard error, which is otherwise empty.
+void expect_run(const char *command, int status, const char *output, const char *errors);
+
+// Overwrites bytes of a file, given as octal escapes. The bad cubin's code starts at 0x600.
+#define PATCH(file, offset, bytes) \
+    "printf '" bytes "' | dd of=" file " bs=1 seek=$((" offset ")) conv=notrunc 2>/dev/null; "

@@ -347,6 +347,13 @@ void find_values(struct values *values, const struct kernel *kernel, const struc
     }
 }
 
+const struct lanes *shared_address_at(const struct values *values, uint32_t instruction) {
+    const struct value_solver *solver = values->solver;
+    FOR_EACH (const struct sighting, sighting, solver->sightings)
+        if (sighting->instruction == instruction) return lanes_of(&solver->machine, sighting->addresses[0]);
+    return lanes_of(&solver->machine, UNKNOWN_VALUE);
+}
+
 void values_free(struct values *values) {
     if (values->solver) {
         machine_free(&values->solver->machine);

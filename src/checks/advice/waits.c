@@ -8,6 +8,8 @@
 #include "checks/advice/advice.h"
 
 enum { MOST_MOVED = 16, MOST_OUTSTANDING = 256, FARTHEST_USE = 64, DEPBAR_CYCLES = 4 };
+// Less is within the error of the estimate.
+enum { LEAST_DELAY = 3 };
 
 void check_needless_waits(const struct survey *survey, struct findings *findings) {
     const struct kernel *kernel = survey->kernel;
@@ -213,7 +215,7 @@ static void check_counter(struct sharing *sharing) {
     uint32_t needed = NO_INSTRUCTION;
     const int64_t enough = needed_lateness(sharing, &needed);
     const int64_t extra = enough < 0 ? 0 : choose_moved(sharing, needed, enough);
-    if (extra == 0) return;
+    if (extra < LEAST_DELAY) return;
     sharing->taken = survey->counted_down;
     sharing->other_waits.count = 0;
     const uint32_t use = find_first_use(sharing);

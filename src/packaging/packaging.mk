@@ -1,0 +1,40 @@
+# install, uninstall, dist and deb, for the Makefile at the top.
+
+VERSION = $(shell sed -n 's/.*WARPLINT_VERSION "\(.*\)"/\1/p' src/base/version.h)
+MAINTAINER ?= The warplint project <warplint@example.invalid>
+
+# Each is SOURCE:DESTINATION.
+INSTALLED = $(BUILD)/warplint:bin/warplint \
+    $(foreach page,$(wildcard man/*.[157]) $(BUILD)/warplint-rules.7,$(page):share/man/man$(subst .,,$(suffix $(page)))/$(notdir $(page))) \
+    src/packaging/completion.bash:share/bash-completion/completions/warplint \
+    src/packaging/completion.zsh:share/zsh/site-functions/_warplint
+
+install: all
+	@set -e; for pair in $(INSTALLED); do \
+	    case $$pair in *:bin/*) mode=755 ;; *) mode=644 ;; esac; \
+	    install -v -D -m $$mode "$${pair%%:*}" "$(DESTDIR)$(PREFIX)/$${pair#*:}"; \
+	done
+
+uninstall:
+	@for pair in $(INSTALLED); do rm -fv "$(DESTDIR)$(PREFIX)/$${pair#*:}"; done
+
+dist:
+	@mkdir -p $(BUILD)
+	tar --sort=name --owner=0 --group=0 --numeric-owner --exclude=__pycache__ --transform 's,^,warplint-$(VERSION)/,' \
+	    -czf $(BUILD)/warplint-$(VERSION).tar.gz.draft Makefile README.md src rules isa testdata tests man .ci .clang-* .ruff.toml
+	mv $(BUILD)/warplint-$(VERSION).tar.gz.draft $(BUILD)/warplint-$(VERSION).tar.gz
+
+# dpkg-shlibdeps wants a debian/control beside it, and reads nothing from it.
+deb: all
+	rm -rf $(BUILD)/deb
+	mkdir -p $(BUILD)/deb/debian $(BUILD)/deb/root/DEBIAN
+	$(MAKE) --no-print-directory install DESTDIR=$(BUILD)/deb/root PREFIX=/usr
+	set -e; cd $(BUILD)/deb; touch debian/control; strip root/usr/bin/warplint; gzip -9n root/usr/share/man/*/*; \
+	mv root/usr/share/zsh/site-functions root/usr/share/zsh/vendor-completions; chmod -R go-w,a+rX root; \
+	libraries=$$(dpkg-shlibdeps -O root/usr/bin/warplint); \
+	printf '%s\n' 'Package: warplint' 'Version: $(VERSION)' "Architecture: $$(dpkg --print-architecture)" \
+	    'Maintainer: $(MAINTAINER)' "Depends: $${libraries#*=}" 'Section: devel' 'Priority: optional' \
+	    'Description: linter for the control bits of NVIDIA SASS' \
+	    ' Proves that stall counts and dependence counters are safe on every path,' \
+	    ' finds the cycles they waste, and estimates cycles on a model of the core.' > root/DEBIAN/control; \
+	dpkg-deb --root-owner-group --build root ..

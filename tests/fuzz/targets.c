@@ -1,0 +1,149 @@
+#include "tests/fuzz/targets.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "checks/baseline.h"
+#include "checks/configuration.h"
+#include "checks/repair.h"
+#include "input/cubin.h"
+#include "input/fatbin.h"
+#include "input/text/listing.h"
+#include "input/text/rewrite.h"
+#include "output/dump.h"
+#include "output/json.h"
+#include "output/review.h"
+
+// Large images only make the search slow.
+enum { LARGEST_IMAGE = 1 << 20 };
+
+#define FAULTY_LISTING ".target sm_86\n.section .text.k\nL:\n[B------:R-:W0:-:S01] LDS R4, [R2] ;\n[B------:R-:W-:-:S01] MOV R5, R4 ;\n[B------:R-:W-:-:S05] @P0 BRA `(L) ;\n"
+
+struct fuzzing {
+    struct bytes input;
+    struct policy policy;
+    struct baseline baseline;
+    struct checker checker;
+    struct estimate estimate;
+    struct report report;
+    struct splices splices;
+};
+
+static void check_and_print(struct fuzzing *fuzzing, struct kernel *kernel) {
+    const struct origin origin = {"input", 0, fuzzing->input};
+    check_under_policy(&fuzzing->policy, &fuzzing->checker, &fuzzing->estimate, kernel, UINT64_MAX);
+    set_fingerprints(kernel, &fuzzing->checker.findings);
+    baseline_filter(&fuzzing->baseline, kernel, &fuzzing->checker.findings);
+    FOR_EACH (const struct finding, finding, fuzzing->checker.findings.list) {
+        text_report.finding(&fuzzing->report, origin, kernel, finding);
+        json_report.finding(&fuzzing->report, origin, kernel, finding);
+        sarif_report.finding(&fuzzing->report, origin, kernel, finding);
+    }
+}
+
+static void model_and_repair(struct fuzzing *fuzzing, struct kernel *kernel, unsigned variant) {
+    struct override mechanism = {PARAMETER_DEPENDENCES, variant / 8 % 4};
+    const struct settings settings = {.parameters = {&mechanism, 1, 1}, .warps = 1 + variant % 8, .timeline = true};
+    struct text *text = &fuzzing->report.body;
+    if (kernel->unchecked.length > 0 || kernel->instructions.count == 0) return;
+    dump_kernel(text, kernel, &(struct dump_style){&dialect_cuasm, true, &fuzzing->checker.cfg}, true);
+    if (estimate_cycles(&fuzzing->estimate, kernel, &fuzzing->checker.cfg, &settings, DETAIL_ALL, text)) {
+        const struct review_subject subject = {{.file = "input"}, kernel, &fuzzing->checker.findings, &fuzzing->checker.survey, &fuzzing->estimate};
+        survey_flow(subject.survey, kernel, &fuzzing->checker.cfg, NULL);
+        (variant % 2 ? &html_review : &text_review)->detail(text, &subject);
+    }
+    struct control *old = allocate_zeroed(kernel->instructions.count, sizeof *old);
+    for (size_t i = 0; i < kernel->instructions.count; i++) old[i] = kernel->instructions.items[i].control;
+    const bool repaired = repair_hazards(&fuzzing->checker, kernel);
+    for (uint32_t i = 0; repaired && kernel->is_text && i < kernel->instructions.count; i++)
+        if (memcmp(&old[i], &kernel->instructions.items[i].control, sizeof *old) != 0) splice_control(&fuzzing->splices, kernel, i, old[i], kernel->instructions.items[i].control);
+    free(old);
+}
+
+static void fuzz_container(struct fuzzing *fuzzing, bool checks) {
+    struct container container = {0};
+    struct unpacker unpacker = {0};
+    struct kernel kernel = {0};
+    struct text *error = &fuzzing->report.failures;
+    container_read(fuzzing->input, !is_container(fuzzing->input), &container, error);
+    FOR_EACH (const struct image, image, container.images) {
+        struct bytes plain;
+        struct cubin cubin;
+        if (image->plain_size > LARGEST_IMAGE || !image_unpack(image, &unpacker, &plain, error) || !cubin_open(plain, &cubin, error)) continue;
+        FOR_EACH (const struct cubin_code, code, cubin.kernels)
+            if (cubin_load(&cubin, code, &kernel, error) && checks) check_and_print(fuzzing, &kernel);
+        cubin_close(&cubin);
+    }
+    kernel_free(&kernel);
+    unpacker_free(&unpacker);
+    container_free(&container);
+}
+
+// A byte for the architecture and one for the model, then words. Those that do not decode are left out, or they would
+// stop nearly every input at the decoder.
+static void fuzz_kernel(struct fuzzing *fuzzing) {
+    const uint8_t *data = fuzzing->input.data;
+    struct kernel kernel = {0};
+    if (fuzzing->input.size < 2) return;
+    kernel_start(&kernel, "_Z1kPf");
+    kernel_set_target(&kernel, (struct target){find_architecture(data[0]) ? data[0] : isa_architectures[data[0] % isa_architecture_count].sm, '\0'});
+    for (size_t at = 2; bytes_hold(fuzzing->input, at, INSTRUCTION_BYTES); at += INSTRUCTION_BYTES) {
+        const struct word word = {{read_little_endian(data + at, 8), read_little_endian(data + at + 8, 8)}};
+        struct instruction instruction;
+        struct access accesses[MOST_ACCESSES];
+        if (decode_instruction(kernel.architecture, word, &instruction) && list_accesses(kernel.architecture, &instruction, accesses))
+            kernel_add(&kernel, word, (uint32_t)kernel.instructions.count * INSTRUCTION_BYTES);
+    }
+    kernel_finish(&kernel);
+    check_and_print(fuzzing, &kernel);
+    model_and_repair(fuzzing, &kernel, data[1]);
+    kernel_free(&kernel);
+}
+
+static void on_listing(void *context, const char *dialect, const char *note) {
+    json_listing(&((struct fuzzing *)context)->report, "input", dialect, note);
+}
+
+static void on_error(void *context, const struct syntax_error *error) {
+    add_syntax_error(&((struct fuzzing *)context)->report.body, "input", error);
+}
+
+static void on_kernel(void *context, struct kernel *kernel) {
+    check_and_print(context, kernel);
+    model_and_repair(context, kernel, (unsigned)kernel->instructions.count % 2);
+}
+
+// An input of odd length is left to be recognised.
+static void fuzz_listing(struct fuzzing *fuzzing, struct bytes text, const struct dialect *dialect) {
+    struct kernel kernel = {0};
+    const struct listing_request request = {.dialect = text.size % 2 ? NULL : dialect, .dialect_option = "--dialect", .target.sm = 86, .context = fuzzing, .on_listing = on_listing, .on_kernel = on_kernel, .on_error = on_error};
+    if (read_listing(text, &request, &kernel, &fuzzing->report.failures) == LISTING_READ) apply_splices(&fuzzing->splices, text, &fuzzing->report.body);
+    kernel_free(&kernel);
+}
+
+bool run_fuzz_target(const char *target, struct bytes input) {
+    const struct bytes faulty = {(const uint8_t *)FAULTY_LISTING, strlen(FAULTY_LISTING)};
+    struct fuzzing fuzzing = {.input = input};
+    struct text *error = &fuzzing.report.failures;
+    bool known = true;
+    if (strcmp(target, "container") == 0 || strcmp(target, "lines") == 0) {
+        fuzz_container(&fuzzing, strcmp(target, "container") == 0);
+    } else if (strcmp(target, "kernel") == 0) {
+        fuzz_kernel(&fuzzing);
+    } else if (strcmp(target, "configuration") == 0) {
+        if (read_configuration(input, &fuzzing.policy, error)) fuzz_listing(&fuzzing, faulty, NULL);
+    } else if (strcmp(target, "baseline") == 0) {
+        if (baseline_read(input, &fuzzing.baseline, error)) fuzz_listing(&fuzzing, faulty, NULL);
+        baseline_write(&fuzzing.baseline, &fuzzing.report.body);
+    } else {
+        known = find_dialect(target) != NULL;
+        if (known) fuzz_listing(&fuzzing, input, find_dialect(target));
+    }
+    policy_free(&fuzzing.policy);
+    baseline_free(&fuzzing.baseline);
+    checker_free(&fuzzing.checker);
+    estimate_free(&fuzzing.estimate);
+    report_free(&fuzzing.report);
+    splices_free(&fuzzing.splices);
+    return known;
+}
