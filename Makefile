@@ -9,7 +9,8 @@
 # make corpus       the figures of tests/README.md; needs the CUDA toolkit
 # make bench        speed against nvdisasm; needs the same
 
-BUILD ?= build$(if $(SANITIZE),/sanitized)
+COMMA = ,
+BUILD ?= build$(if $(SANITIZE),/$(firstword $(subst $(COMMA), ,$(SANITIZE))))
 PREFIX ?= /usr/local
 FUZZ_SECONDS ?= 900
 PYTHON ?= python3
@@ -94,6 +95,7 @@ C_FILES = $(wildcard src/*/*.[ch] src/*/*/*.[ch] isa/tools/*.[ch] tests/*/*.[ch]
 
 lint: $(BUILD)/warplint-rules.7 $(patsubst %.c,$(BUILD)/%.tidy,$(filter %.c,$(C_FILES)))
 	$(CLANG_FORMAT) --dry-run -Werror $(C_FILES)
+	awk -v order='base sass input flow analysis model checks output cli' -f tests/layers.awk $(filter-out src/tablegen/%,$(filter src/%,$(C_FILES)))
 	mandoc -T lint man/*.[157] $(BUILD)/warplint-rules.7
 	ruff format --check
 	ruff check

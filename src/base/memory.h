@@ -33,7 +33,8 @@ void *grow_array(void *items, size_t *capacity, size_t wanted, size_t size) __at
     ((void)(((wanted) > (array).capacity || !(array).items) && \
             ((array).items = grow_array((array).items, &(array).capacity, (wanted), sizeof *(array).items))))
 #define RESIZE(array, wanted) (RESERVE(array, wanted), (void)((array).count = (wanted)))
-#define RESIZE_ZEROED(array, wanted) (RESIZE(array, wanted), (void)memset((array).items, 0, (array).count * sizeof *(array).items))
+#define RESIZE_ZEROED(array, wanted) \
+    (RESIZE(array, wanted), (void)memset((array).items, 0, (array).count * sizeof *(array).items))
 #define PUSH(array, ...) (RESERVE(array, (array).count + 1), (void)((array).items[(array).count++] = (__VA_ARGS__)))
 #define LAST(array) ((array).items[(array).count - 1])
 #define FOR_EACH(type, item, array) \

@@ -23,7 +23,7 @@ struct banks {
     // A warp and a register, or 0. Tensor operations have a cache of their own: ptxas keeps their operands across other
     // instructions that read the same slot, as it does with no others.
     uint32_t cached[2][SLOTS][BANKS];
-    uint64_t next_read[BANKS];      // in cycles times ports
+    uint64_t next_read[BANKS];  // in cycles times ports
 };
 
 static inline bool slot_is_read(const struct operand_reads *reads, unsigned slot) {

@@ -26,7 +26,9 @@ static void add_listing(struct text *text, const struct review_subject *subject)
     text_add(text, "  Listing, with the cycles spent waiting before each instruction\n");
     for (uint32_t i = 0; i < kernel->instructions.count; i++) {
         const uint64_t waited = cycles_waited_at(subject->estimate, i);
-        if (subject->survey->places.items[i].block == NO_BLOCK  && (next == subject->findings->list.count || findings[next].instruction != i)) continue;
+        if (subject->survey->places.items[i].block == NO_BLOCK &&
+            (next == subject->findings->list.count || findings[next].instruction != i))
+            continue;
         if (waited) add_grouped(text, waited, 11);
         text_format(text, "%*s %-*.*s ", waited ? 0 : 11, "", BAR_WIDTH, (int)((waited * BAR_WIDTH + most / 2) / most),
                     "########");
@@ -35,7 +37,8 @@ static void add_listing(struct text *text, const struct review_subject *subject)
         print_control(text, kernel->instructions.items[i].control);
         text_add_char(text, ' ');
         print_instruction(text, kernel, i, NULL);
-        for (; next < subject->findings->list.count && findings[next].instruction == i; next++) text_format(text, "  <- %s", findings[next].rule->name);
+        for (; next < subject->findings->list.count && findings[next].instruction == i; next++)
+            text_format(text, "  <- %s", findings[next].rule->name);
         text_add_char(text, '\n');
     }
     text_add_char(text, '\n');

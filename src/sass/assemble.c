@@ -276,7 +276,7 @@ static int piece_with_modifier(const struct isa_form *form, char *modifier, int 
 }
 
 static bool names_a_type(const char *modifier) {
-    return strchr("BEFSTUbefstu", modifier[1]) &&
+    return modifier[1] && strchr("BEFSTUbefstu", modifier[1]) &&
            isdigit((unsigned char)modifier[isalpha((unsigned char)modifier[2]) ? 3 : 2]);
 }
 

@@ -15,7 +15,10 @@ import cubin
 from compare import Tally, Tools, compare_flow, compare_registers, compare_text, output_of
 from oracle import EXIT, Oracle
 from planting import Outcome, change_at_random, choose_faults, patched, plant_faults
-from toolkit import SUPPORTED, Toolkit, find_toolkit, in_parallel, parser_for
+from advice import advice, cycles
+from peer import peer
+from repairs import repairs
+from toolkit import core_sample, whole_sample, SUPPORTED, Toolkit, find_toolkit, in_parallel, parser_for
 
 CORE = "sm_75,sm_80,sm_86,sm_89,sm_90"
 LEAST_CORE_FAULTS = 5000
@@ -28,15 +31,13 @@ def true_hazards() -> list[tuple[str, ...]]:
     return [tuple(line.split("\t")) for line in lines if line and not line.startswith("#")]
 
 
-def is_true_hazard(finding: dict[str, Any]) -> bool:
-    return any(
-        re.search(kernel, finding["kernel"]) and re.search(message, finding["message"])
-        for kernel, message in true_hazards()
-    )
+def is_true_hazard(entry: dict[str, Any]) -> bool:
+    said = entry.get("message") or entry["reason"]
+    return any(re.search(kernel, entry["kernel"]) and re.search(message, said) for kernel, message in true_hazards())
 
 
 def check_clean(toolkit: Toolkit, title: str, *arguments: str | Path) -> bool:
-    report = toolkit.check(*arguments)
+    report = toolkit.check("--select", "hazard", *arguments)
     summary = report["summary"]
     errors = [finding for finding in report["findings"] if finding["severity"] == "error"]
     false = [error for error in errors if not is_true_hazard(error)]
@@ -47,9 +48,9 @@ def check_clean(toolkit: Toolkit, title: str, *arguments: str | Path) -> bool:
             f"{len(errors) - len(false)} true hazards, {summary['warnings']} warnings, {len(unchecked)} unchecked",
             flush=True,
         )
-    for entry in false[:5] + unchecked[:5]:
+    for entry in false[:5] + [entry for entry in unchecked if not is_true_hazard(entry)][:5]:
         print(f"    {entry['file']} {entry['arch']} {entry['kernel'][:60]}: {entry.get('message') or entry['reason']}")
-    return not false and not unchecked
+    return not false and all(is_true_hazard(entry) for entry in unchecked)
 
 
 def all_libraries(toolkit: Toolkit) -> list[Path]:
@@ -75,20 +76,6 @@ def compilers(toolkit: Toolkit) -> bool:
     return all(
         [check_clean(toolkit, f"probes, ptxas {folder.name}", *sorted(folder.glob("*.cubin"))) for folder in folders]
     )
-
-
-def core_sample(toolkit: Toolkit) -> list[Path]:
-    return toolkit.sample("cublas", 50_000) + toolkit.sample("curand", 5_000)
-
-
-def whole_sample(toolkit: Toolkit) -> list[Path]:
-    paths = core_sample(toolkit) + toolkit.sample("cublasLt", 25_000)
-    paths += sorted(toolkit.probes(toolkit.home / "bin/ptxas", "-O3").glob("*.cubin"))
-    if toolkit.cuda12:
-        paths += toolkit.sample("cublas12", 25_000, only=(70,))
-        old = toolkit.probes(toolkit.cuda12 / "bin/ptxas", "-O3")
-        paths += sorted(path for sm in (70, 72, 101) for path in old.glob(f"sm_{sm}.*.cubin"))
-    return paths
 
 
 def total_of(outcomes: list[Outcome]) -> Outcome:
@@ -175,7 +162,9 @@ def oracle(toolkit: Toolkit) -> bool:
 
 
 def verdict_on(toolkit: Toolkit, content: bytes) -> dict[str, list[tuple[int, str, str]] | str]:
-    done = subprocess.run([toolkit.warplint, "--format", "json", "-"], input=content, capture_output=True)
+    done = subprocess.run(
+        [toolkit.warplint, "--select", "hazard", "--format", "json", "-"], input=content, capture_output=True
+    )
     report = json.loads(done.stdout)
     findings = defaultdict(list)
     for finding in report["findings"]:
@@ -228,7 +217,10 @@ def listings(toolkit: Toolkit) -> bool:
 
 
 def main() -> int:
-    steps = {step.__name__: step for step in (libraries, compilers, faults, changes, oracle, listings)}
+    steps = {
+        step.__name__: step
+        for step in (libraries, compilers, faults, changes, oracle, listings, repairs, advice, cycles, peer)
+    }
     parser = parser_for(__doc__)
     parser.add_argument("--only", choices=list(steps), action="append")
     options = parser.parse_args()

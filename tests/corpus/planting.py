@@ -1,5 +1,6 @@
 """Plant faults and random changes in cubins, and see what warplint makes of them."""
 
+import pickle
 import random
 import tempfile
 from collections import Counter, defaultdict
@@ -55,19 +56,23 @@ def patched(image: bytes, changes: list[tuple[Kernel, Fault]]) -> bytes:
     return bytes(copy)
 
 
-def new_errors(
-    toolkit: Toolkit, path: Path, changes: list[tuple[Kernel, Fault]]
-) -> Iterator[tuple[Kernel, Fault, list[dict[str, Any]]]]:
+def in_rounds(changes: list[tuple[Kernel, Fault]]) -> list[list[tuple[Kernel, Fault]]]:
     """Each change is made alone in its kernel; kernels are independent, so one run serves one change of each."""
-    before = {
-        (f["kernel"], f["address"], f["rule"]) for f in toolkit.check("-j1", "--select", "hazard", path)["findings"]
-    }
     rounds: dict[int, list[tuple[Kernel, Fault]]] = defaultdict(list)
     depth: Counter[str] = Counter()
     for kernel, fault in changes:
         rounds[depth[kernel.name]].append((kernel, fault))
         depth[kernel.name] += 1
-    for batch in rounds.values():
+    return list(rounds.values())
+
+
+def new_errors(
+    toolkit: Toolkit, path: Path, changes: list[tuple[Kernel, Fault]]
+) -> Iterator[tuple[Kernel, Fault, list[dict[str, Any]]]]:
+    before = {
+        (f["kernel"], f["address"], f["rule"]) for f in toolkit.check("-j1", "--select", "hazard", path)["findings"]
+    }
+    for batch in in_rounds(changes):
         with tempfile.NamedTemporaryFile() as file:
             file.write(patched(path.read_bytes(), batch))
             file.flush()
@@ -99,8 +104,13 @@ def some_of_each_kind(path: Path, changes: list[tuple[Kernel, Fault]], most: int
 
 
 def choose_faults(toolkit: Toolkit, path: Path) -> list[tuple[Kernel, Fault]]:
-    everything = [(kernel, fault) for kernel in kernels_of(toolkit, path) for fault in faults_in(kernel)]
-    return some_of_each_kind(path, everything, FAULTS_PER_KIND)
+    """Three steps need the same ones, so they are kept for as long as the script that chooses them is unchanged."""
+    kept = path.with_suffix(f".faults-{FAULTS_PER_KIND}")
+    if not kept.exists() or kept.stat().st_mtime < Path(__file__).with_name("faults.py").stat().st_mtime:
+        everything = [(kernel, fault) for kernel in kernels_of(toolkit, path) for fault in faults_in(kernel)]
+        kept.write_bytes(pickle.dumps(some_of_each_kind(path, everything, FAULTS_PER_KIND)))
+    chosen: list[tuple[Kernel, Fault]] = pickle.loads(kept.read_bytes())
+    return chosen
 
 
 def plant_faults(toolkit: Toolkit, path: Path) -> Outcome:

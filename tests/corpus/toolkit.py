@@ -45,7 +45,10 @@ class Toolkit:
         return Tools(self.warplint, self.cuda12 / "bin/nvdisasm" if self.cuda12 and old else self.nvdisasm, keep=True)
 
     def check(self, *arguments: str | Path) -> dict[str, Any]:
-        done = subprocess.run([self.warplint, "check", "--format", "json", *arguments], capture_output=True)
+        return self.run("check", *arguments)
+
+    def run(self, command: str, *arguments: str | Path, text: bytes | None = None) -> dict[str, Any]:
+        done = subprocess.run([self.warplint, command, "--format", "json", *arguments], input=text, capture_output=True)
         report: dict[str, Any] = json.loads(done.stdout)
         if report["failures"]:
             raise RuntimeError(done.stderr.decode())
@@ -87,6 +90,20 @@ def choose(paths: list[Path], instructions: int, only: tuple[int, ...]) -> Itera
             if 0 < size <= LARGEST_SAMPLED:
                 taken[sm] += size
                 yield path
+
+
+def core_sample(toolkit: Toolkit) -> list[Path]:
+    return toolkit.sample("cublas", 50_000) + toolkit.sample("curand", 5_000)
+
+
+def whole_sample(toolkit: Toolkit) -> list[Path]:
+    paths = core_sample(toolkit) + toolkit.sample("cublasLt", 25_000)
+    paths += sorted(toolkit.probes(toolkit.home / "bin/ptxas", "-O3").glob("*.cubin"))
+    if toolkit.cuda12:
+        paths += toolkit.sample("cublas12", 25_000, only=(70,))
+        old = toolkit.probes(toolkit.cuda12 / "bin/ptxas", "-O3")
+        paths += sorted(path for sm in (70, 72, 101) for path in old.glob(f"sm_{sm}.*.cubin"))
+    return paths
 
 
 def in_parallel(work: Callable[[Path], T], paths: Iterable[Path]) -> list[T]:

@@ -17,7 +17,9 @@
 // Large images only make the search slow.
 enum { LARGEST_IMAGE = 1 << 20 };
 
-#define FAULTY_LISTING ".target sm_86\n.section .text.k\nL:\n[B------:R-:W0:-:S01] LDS R4, [R2] ;\n[B------:R-:W-:-:S01] MOV R5, R4 ;\n[B------:R-:W-:-:S05] @P0 BRA `(L) ;\n"
+#define FAULTY_LISTING                                                                                             \
+    ".target sm_86\n.section .text.k\nL:\n[B------:R-:W0:-:S01] LDS R4, [R2] ;\n[B------:R-:W-:-:S01] MOV R5, R4 " \
+    ";\n[B------:R-:W-:-:S05] @P0 BRA `(L) ;\n"
 
 struct fuzzing {
     struct bytes input;
@@ -48,7 +50,8 @@ static void model_and_repair(struct fuzzing *fuzzing, struct kernel *kernel, uns
     if (kernel->unchecked.length > 0 || kernel->instructions.count == 0) return;
     dump_kernel(text, kernel, &(struct dump_style){&dialect_cuasm, true, &fuzzing->checker.cfg}, true);
     if (estimate_cycles(&fuzzing->estimate, kernel, &fuzzing->checker.cfg, &settings, DETAIL_ALL, text)) {
-        const struct review_subject subject = {{.file = "input"}, kernel, &fuzzing->checker.findings, &fuzzing->checker.survey, &fuzzing->estimate};
+        const struct review_subject subject = {
+            {.file = "input"}, kernel, &fuzzing->checker.findings, &fuzzing->checker.survey, &fuzzing->estimate};
         survey_flow(subject.survey, kernel, &fuzzing->checker.cfg, NULL);
         (variant % 2 ? &html_review : &text_review)->detail(text, &subject);
     }
@@ -56,7 +59,8 @@ static void model_and_repair(struct fuzzing *fuzzing, struct kernel *kernel, uns
     for (size_t i = 0; i < kernel->instructions.count; i++) old[i] = kernel->instructions.items[i].control;
     const bool repaired = repair_hazards(&fuzzing->checker, kernel);
     for (uint32_t i = 0; repaired && kernel->is_text && i < kernel->instructions.count; i++)
-        if (memcmp(&old[i], &kernel->instructions.items[i].control, sizeof *old) != 0) splice_control(&fuzzing->splices, kernel, i, old[i], kernel->instructions.items[i].control);
+        if (memcmp(&old[i], &kernel->instructions.items[i].control, sizeof *old) != 0)
+            splice_control(&fuzzing->splices, kernel, i, old[i], kernel->instructions.items[i].control);
     free(old);
 }
 
@@ -69,7 +73,9 @@ static void fuzz_container(struct fuzzing *fuzzing, bool checks) {
     FOR_EACH (const struct image, image, container.images) {
         struct bytes plain;
         struct cubin cubin;
-        if (image->plain_size > LARGEST_IMAGE || !image_unpack(image, &unpacker, &plain, error) || !cubin_open(plain, &cubin, error)) continue;
+        if (image->plain_size > LARGEST_IMAGE || !image_unpack(image, &unpacker, &plain, error) ||
+            !cubin_open(plain, &cubin, error))
+            continue;
         FOR_EACH (const struct cubin_code, code, cubin.kernels)
             if (cubin_load(&cubin, code, &kernel, error) && checks) check_and_print(fuzzing, &kernel);
         cubin_close(&cubin);
@@ -86,12 +92,16 @@ static void fuzz_kernel(struct fuzzing *fuzzing) {
     struct kernel kernel = {0};
     if (fuzzing->input.size < 2) return;
     kernel_start(&kernel, "_Z1kPf");
-    kernel_set_target(&kernel, (struct target){find_architecture(data[0]) ? data[0] : isa_architectures[data[0] % isa_architecture_count].sm, '\0'});
+    kernel_set_target(
+        &kernel,
+        (struct target){find_architecture(data[0]) ? data[0] : isa_architectures[data[0] % isa_architecture_count].sm,
+                        '\0'});
     for (size_t at = 2; bytes_hold(fuzzing->input, at, INSTRUCTION_BYTES); at += INSTRUCTION_BYTES) {
         const struct word word = {{read_little_endian(data + at, 8), read_little_endian(data + at + 8, 8)}};
         struct instruction instruction;
         struct access accesses[MOST_ACCESSES];
-        if (decode_instruction(kernel.architecture, word, &instruction) && list_accesses(kernel.architecture, &instruction, accesses))
+        if (decode_instruction(kernel.architecture, word, &instruction) &&
+            list_accesses(kernel.architecture, &instruction, accesses))
             kernel_add(&kernel, word, (uint32_t)kernel.instructions.count * INSTRUCTION_BYTES);
     }
     kernel_finish(&kernel);
@@ -116,8 +126,15 @@ static void on_kernel(void *context, struct kernel *kernel) {
 // An input of odd length is left to be recognised.
 static void fuzz_listing(struct fuzzing *fuzzing, struct bytes text, const struct dialect *dialect) {
     struct kernel kernel = {0};
-    const struct listing_request request = {.dialect = text.size % 2 ? NULL : dialect, .dialect_option = "--dialect", .target.sm = 86, .context = fuzzing, .on_listing = on_listing, .on_kernel = on_kernel, .on_error = on_error};
-    if (read_listing(text, &request, &kernel, &fuzzing->report.failures) == LISTING_READ) apply_splices(&fuzzing->splices, text, &fuzzing->report.body);
+    const struct listing_request request = {.dialect = text.size % 2 ? NULL : dialect,
+                                            .dialect_option = "--dialect",
+                                            .target.sm = 86,
+                                            .context = fuzzing,
+                                            .on_listing = on_listing,
+                                            .on_kernel = on_kernel,
+                                            .on_error = on_error};
+    if (read_listing(text, &request, &kernel, &fuzzing->report.failures) == LISTING_READ)
+        apply_splices(&fuzzing->splices, text, &fuzzing->report.body);
     kernel_free(&kernel);
 }
 

@@ -3,7 +3,8 @@
 
 static void compiled_kernels_are_clean(void) {
     expect_run(
-        "$W --select hazard --fail-on note $K/tile.sm_[17-9]*.cubin $K/tile.[lz]*.fatbin $K/calls*.cubin $K/*.rdc.o $K/*.good.cubin "
+        "$W --select hazard --fail-on note $K/tile.sm_[17-9]*.cubin $K/tile.[lz]*.fatbin $K/calls*.cubin $K/*.rdc.o "
+        "$K/*.good.cubin "
         "$K/*.fixed.cubin",
         0, "0 errors, 0 warnings, 0 unchecked in 34 kernels", "");
     expect_run("$W $K/tile.o", 0, "sm_90a         2 kernels checked", "");

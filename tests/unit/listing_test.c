@@ -23,7 +23,9 @@ static void drop_unmarked_advice(struct text *said, const char *listing) {
     struct text word = {0};
     for (const struct rule *const *rule = all_rules; *rule; rule++) {
         fail(&word, " %s ", (*rule)->name);
-        while (is_advice(*rule) && !strstr(listing, (*rule)->name) && take_said(said, "", (struct slice){word.chars, word.length})) continue;
+        while (is_advice(*rule) && !strstr(listing, (*rule)->name) &&
+               take_said(said, "", (struct slice){word.chars, word.length}))
+            continue;
     }
     text_free(&word);
 }

@@ -17,12 +17,15 @@ static void simulate_kernel(void *context, struct kernel *kernel) {
     struct simulation *simulation = context;
     struct cfg cfg = {0};
     struct text error = {0};
-    EXPECT(cfg_build(&cfg, kernel) && estimate_cycles(&simulation->estimate, kernel, &cfg, &simulation->settings, DETAIL_ALL, &error), "%s", text_string(&error));
+    EXPECT(cfg_build(&cfg, kernel) &&
+               estimate_cycles(&simulation->estimate, kernel, &cfg, &simulation->settings, DETAIL_ALL, &error),
+           "%s", text_string(&error));
     cfg_free(&cfg);
 }
 
 // The start, then the body that many times, then the end.
-static const struct estimate *simulate(struct simulation *simulation, unsigned sm, unsigned warps, const char *start, const char *body, unsigned repeats, const char *end) {
+static const struct estimate *simulate(struct simulation *simulation, unsigned sm, unsigned warps, const char *start,
+                                       const char *body, unsigned repeats, const char *end) {
     struct text listing = {0};
     text_format(&listing, ".target sm_%u\n%s", sm, start);
     for (unsigned i = 0; i < repeats; i++) text_add(&listing, body);
@@ -37,7 +40,9 @@ static const struct estimate *simulate(struct simulation *simulation, unsigned s
 static unsigned clocked(unsigned sm, const char *body, unsigned repeats) {
     struct simulation simulation = {0};
     const struct core *core = &simulate(&simulation, sm, 1, CLOCK, body, repeats, CLOCK)->core;
-    const unsigned cycles = core->clock_reads.count == 2 ? (unsigned)(core->clock_reads.items[1].cycle - core->clock_reads.items[0].cycle) : 0;
+    const unsigned cycles = core->clock_reads.count == 2
+                                ? (unsigned)(core->clock_reads.items[1].cycle - core->clock_reads.items[0].cycle)
+                                : 0;
     estimate_free(&simulation.estimate);
     return cycles;
 }
@@ -46,13 +51,16 @@ static double slope(unsigned sm, const char *body) {
     return (clocked(sm, body, 64) - clocked(sm, body, 16)) / 48.0;
 }
 
-#define EXPECT_CYCLES(actual, expected) EXPECT((actual) == (expected), "%g cycles, not %g", (double)(actual), (double)(expected))
-#define EXPECT_NEAR(actual, expected) EXPECT(fabs((actual) / (expected)-1) <= 0.05, "%g, not about %g", (double)(actual), (double)(expected))
+#define EXPECT_CYCLES(actual, expected) \
+    EXPECT((actual) == (expected), "%g cycles, not %g", (double)(actual), (double)(expected))
+#define EXPECT_NEAR(actual, expected) \
+    EXPECT(fabs((actual) / (expected)-1) <= 0.05, "%g, not about %g", (double)(actual), (double)(expected))
 
 static void stalls_and_read_ports(void) {
 #define FIRST NOP PLAIN "FFMA R11, R10, R12, R14 ;\n" PLAIN
     EXPECT_CYCLES(clocked(86, NOP PLAIN "FADD R1, R2, R3 ;\n" PLAIN "FFMA R5, R1, R1, R1 ;\n" NOP, 1), 5);
-    EXPECT_CYCLES(clocked(86, NOP "[B------:R-:W-:-:S04] FADD R1, R2, R3 ;\n" PLAIN "FFMA R5, R1, R1, R1 ;\n" NOP, 1), 8);
+    EXPECT_CYCLES(clocked(86, NOP "[B------:R-:W-:-:S04] FADD R1, R2, R3 ;\n" PLAIN "FFMA R5, R1, R1, R1 ;\n" NOP, 1),
+                  8);
     EXPECT_CYCLES(clocked(86, FIRST "FFMA R13, R16, R19, R21 ;\n" NOP, 1), 5);
     EXPECT_CYCLES(clocked(86, FIRST "FFMA R13, R16, R18, R21 ;\n" NOP, 1), 6);
     EXPECT_CYCLES(clocked(86, FIRST "FFMA R13, R16, R18, R20 ;\n" NOP, 1), 7);
@@ -95,13 +103,17 @@ static void scheduler_orders(void) {
 }
 
 static void memory_issue_table(void) {
-    static const unsigned first_warp[4][10] = {{2, 3, 4, 5, 6, 13, 17, 21, 25, 29}, {2, 3, 4, 5, 6, 13, 17, 21, 25, 29}, {2, 3, 4, 5, 6, 13, 19, 25, 31, 37}, {2, 3, 4, 5, 6, 13, 21, 29, 37, 45}};
+    static const unsigned first_warp[4][10] = {{2, 3, 4, 5, 6, 13, 17, 21, 25, 29},
+                                               {2, 3, 4, 5, 6, 13, 17, 21, 25, 29},
+                                               {2, 3, 4, 5, 6, 13, 19, 25, 31, 37},
+                                               {2, 3, 4, 5, 6, 13, 21, 29, 37, 45}};
     const char *const loads[] = {PLAIN "LDG.E R4, [R2.64] ;\n", PLAIN "LDS R4, [R2] ;\n"};
     struct simulation simulation = {0};
     for (unsigned i = 0; i < 8; i++) {
         const struct core *core = &simulate(&simulation, 86, i % 4 + 1, "", loads[i / 4], 10, "")->core;
         EXPECT_CYCLES(core->events.count, 10 * (i % 4 + 1));
-        FOR_EACH (const struct issue_event, event, core->events) EXPECT_CYCLES(event->cycle, first_warp[i % 4][event->step] + (event->step < 5 ? 0 : 2 * event->warp));
+        FOR_EACH (const struct issue_event, event, core->events)
+            EXPECT_CYCLES(event->cycle, first_warp[i % 4][event->step] + (event->step < 5 ? 0 : 2 * event->warp));
     }
     estimate_free(&simulation.estimate);
 }
@@ -109,7 +121,8 @@ static void memory_issue_table(void) {
 static unsigned waited_for(const char *counters, const char *operation, const char *size) {
     struct text listing = {0};
     const int mnemonic = (int)strcspn(operation, " ");
-    text_format(&listing, "[B------:%s:-:S02] %.*s%s%s ;\n[B0-----:R-:W-:-:S01] NOP ;\n", counters, mnemonic, operation, size, operation + mnemonic);
+    text_format(&listing, "[B------:%s:-:S02] %.*s%s%s ;\n[B0-----:R-:W-:-:S01] NOP ;\n", counters, mnemonic, operation,
+                size, operation + mnemonic);
     const unsigned cycles = clocked(86, listing.chars, 1) - 2;
     text_free(&listing);
     return cycles;
@@ -121,22 +134,31 @@ static void memory_latency_table(void) {
         unsigned released[3];
         unsigned done[3];
     } rows[] = {
-        {"LDG.E R4, [UR4]", {9, 9, 9}, {29, 31, 35}},      {"LDG.E R4, [R2.64]", {11, 11, 11}, {32, 34, 38}},
-        {"STG.E [UR4], R4", {10, 12, 16}, {0}},            {"STG.E [R2.64], R4", {14, 16, 20}, {0}},
-        {"LDS R4, [UR4]", {9, 9, 9}, {23, 23, 25}},        {"LDS R4, [R2]", {9, 9, 9}, {24, 24, 26}},
-        {"STS [UR4], R4", {10, 12, 16}, {0}},              {"STS [R2], R4", {12, 14, 18}, {0}},
-        {"LDC R4, c[0x0][0x160]", {10}, {26}},             {"LDC R4, c[0x0][R2]", {29, 29}, {29, 29}},
+        {"LDG.E R4, [UR4]", {9, 9, 9}, {29, 31, 35}},
+        {"LDG.E R4, [R2.64]", {11, 11, 11}, {32, 34, 38}},
+        {"STG.E [UR4], R4", {10, 12, 16}, {0}},
+        {"STG.E [R2.64], R4", {14, 16, 20}, {0}},
+        {"LDS R4, [UR4]", {9, 9, 9}, {23, 23, 25}},
+        {"LDS R4, [R2]", {9, 9, 9}, {24, 24, 26}},
+        {"STS [UR4], R4", {10, 12, 16}, {0}},
+        {"STS [R2], R4", {12, 14, 18}, {0}},
+        {"LDC R4, c[0x0][0x160]", {10}, {26}},
+        {"LDC R4, c[0x0][R2]", {29, 29}, {29, 29}},
         {"LDGSTS.E [R4], [R2.64]", {13, 13, 13}, {39, 39, 39}},
     };
     const char *const sizes[] = {"", ".64", ".128"};
     for (size_t i = 0; i < COUNT_OF(rows) * 3; i++) {
-        if (rows[i / 3].released[i % 3]) EXPECT_CYCLES(waited_for("R0:W-", rows[i / 3].operation, sizes[i % 3]), rows[i / 3].released[i % 3]);
-        if (rows[i / 3].done[i % 3]) EXPECT_CYCLES(waited_for("R-:W0", rows[i / 3].operation, sizes[i % 3]), rows[i / 3].done[i % 3]);
+        if (rows[i / 3].released[i % 3])
+            EXPECT_CYCLES(waited_for("R0:W-", rows[i / 3].operation, sizes[i % 3]), rows[i / 3].released[i % 3]);
+        if (rows[i / 3].done[i % 3])
+            EXPECT_CYCLES(waited_for("R-:W0", rows[i / 3].operation, sizes[i % 3]), rows[i / 3].done[i % 3]);
     }
 }
 
 static void a_load_gives_way_at_the_write_port(void) {
-#define AROUND(result) "[B------:R-:W0:-:S10] LDS R4, [R2] ;\n[B------:R-:W-:-:S10] NOP ;\n" PLAIN "FADD " result ", R7, R8 ;\n[B0-----:R-:W-:-:S01] NOP ;\n"
+#define AROUND(result)                                                                         \
+    "[B------:R-:W0:-:S10] LDS R4, [R2] ;\n[B------:R-:W-:-:S10] NOP ;\n" PLAIN "FADD " result \
+    ", R7, R8 ;\n[B0-----:R-:W-:-:S01] NOP ;\n"
     EXPECT_CYCLES(clocked(86, AROUND("R6"), 1), clocked(86, AROUND("R9"), 1) + 1);
 }
 
@@ -144,8 +166,10 @@ static void published_chains(void) {
 #define PADDED(mma) "[B------:R-:W-:-:S11] " mma " ;\n[B------:R-:W-:-:S11] NOP ;\n[B------:R-:W-:-:S07] NOP ;\n"
     EXPECT_NEAR(slope(120, PADDED("HMMA.16816.F32 R16, R4, R2.reuse, R16")), (2541 - 872) / 48.0);
     EXPECT_NEAR(slope(120, PADDED("QMMA.16832.F32.E2M1.E2M1 R16, R4, R2.reuse, R16")), (2737 - 1074) / 48.0);
-    EXPECT_NEAR(slope(120, PADDED("OMMA.SF.16864.F32.E2M1.E2M1.UE4M3.4X R12, R4, R2.reuse, R12, R8, R8, URZ")), (2180 - 789) / 48.0);
-    EXPECT_NEAR(slope(120, "[B------:R-:W0:-:S02] LDSM.16.M88 R5, [R4] ;\n[B0-----:R-:W-:Y:S05] IADD R4, R4, R5 ;\n"), (2094 - 509) / 48.0);
+    EXPECT_NEAR(slope(120, PADDED("OMMA.SF.16864.F32.E2M1.E2M1.UE4M3.4X R12, R4, R2.reuse, R12, R8, R8, URZ")),
+                (2180 - 789) / 48.0);
+    EXPECT_NEAR(slope(120, "[B------:R-:W0:-:S02] LDSM.16.M88 R5, [R4] ;\n[B0-----:R-:W-:Y:S05] IADD R4, R4, R5 ;\n"),
+                (2094 - 509) / 48.0);
     EXPECT_NEAR(slope(75, PLAIN "IADD3 R10, R12, R14, R10 ;\n"), 3.031);
     EXPECT_NEAR(slope(75, PLAIN "IADD3 R10, R12, R13, R10 ;\n"), 2.062);
     EXPECT_NEAR(slope(80, "[B0-----:R-:W0:-:S02] LDG.E R2, [R2.64] ;\n"), 32.7);
@@ -159,7 +183,8 @@ static void a_skipped_iteration_costs_what_a_simulated_one_does(void) {
     for (unsigned warps = 1; warps <= 32; warps *= 32) {
         for (unsigned i = 0; i < 2; i++) {
             simulation.settings.all_trips = i ? 1000003 : 3;
-            const struct estimate *estimate = simulate(&simulation, 86, warps, CLOCK "top:\n", BODY, 1, "[B------:R-:W-:-:S05] @P0 BRA `(top) ;\n" CLOCK);
+            const struct estimate *estimate = simulate(&simulation, 86, warps, CLOCK "top:\n", BODY, 1,
+                                                       "[B------:R-:W-:-:S05] @P0 BRA `(top) ;\n" CLOCK);
             uint64_t sum = 0;
             for (unsigned reason = 0; reason < STALL_COUNT; reason++) sum += estimate->stalls[reason];
             cycles[i] = estimate->cycles;
@@ -174,8 +199,10 @@ static void a_skipped_iteration_costs_what_a_simulated_one_does(void) {
 }
 
 static double figure(const char *options, const char *kernel, const char *member) {
-    struct outcome outcome = run_shell("$W cycles --format json --warps 16 --kernel %s %s $K/throughput.cubin", kernel, options);
-    const double value = json_number_value(json_object_get(json_array_get(json_object_get(outcome.json, "kernels"), 0), member));
+    struct outcome outcome =
+        run_shell("$W cycles --format json --warps 16 --kernel %s %s $K/throughput.cubin", kernel, options);
+    const double value =
+        json_number_value(json_object_get(json_array_get(json_object_get(outcome.json, "kernels"), 0), member));
     EXPECT(value > 0, "%s: %s", options, outcome.errors.chars);
     outcome_free(&outcome);
     return value;
@@ -200,30 +227,50 @@ static void what_if_trends(void) {
         {"sgemm", "--param 3=100", "--param 3=1000", 9},
     };
     for (size_t i = 0; i < COUNT_OF(trends); i++) {
-        const double ratio = figure(trends[i].slower, trends[i].kernel, "cycles") / figure(trends[i].faster, trends[i].kernel, "cycles");
-        EXPECT(ratio >= trends[i].least_ratio, "'%s' takes %.3f times as long as '%s'", trends[i].slower, ratio, trends[i].faster);
+        const double ratio =
+            figure(trends[i].slower, trends[i].kernel, "cycles") / figure(trends[i].faster, trends[i].kernel, "cycles");
+        EXPECT(ratio >= trends[i].least_ratio, "'%s' takes %.3f times as long as '%s'", trends[i].slower, ratio,
+               trends[i].faster);
     }
-    EXPECT_CYCLES(figure("", "sgemm", "ideal_scoreboard_cycles"), figure("--set dependences=scoreboard", "sgemm", "cycles"));
+    EXPECT_CYCLES(figure("", "sgemm", "ideal_scoreboard_cycles"),
+                  figure("--set dependences=scoreboard", "sgemm", "cycles"));
 }
 
 static void the_path_and_its_assumptions(void) {
-    expect_run("$W cycles --kernel product --trips 0x160=7 $K/tile.sm_86.cubin", 0, "Loop at 0x0160: 7 trips, given", "");
+    expect_run("$W cycles --kernel product --trips 0x160=7 $K/tile.sm_86.cubin", 0, "Loop at 0x0160: 7 trips, given",
+               "");
     expect_run("$W cycles --kernel product --trips 0x170=7 $K/tile.sm_86.cubin", 0, "--trips 0x0170 names nothing", "");
     expect_run("$W cycles --kernel product --branch 0xe0=taken $K/tile.sm_86.cubin | grep -c Loop", 1, "0", "");
-    expect_run("$W cycles --kernel product --param 0=0 $K/tile.sm_86.cubin", 0, "taken, as constants decide: 0x00e0", "");
+    expect_run("$W cycles --kernel product --param 0=0 $K/tile.sm_86.cubin", 0, "taken, as constants decide: 0x00e0",
+               "");
     expect_run("$W cycles --kernel product --param 0=8000 $K/tile.sm_86.cubin", 0, "1,000 trips, derived", "");
     expect_run("$W cycles --kernel saxpy $K/tile.sm_86.cubin", 0, "not taken, being an early exit: 0x0050", "");
-    expect_run("printf '[B------:R-:W-:-:S05] @P0 BRA `(L) ;\\n[B------:R-:W-:-:S05] CALL.ABS.NOINC `(slow) ;\\nL: [B------:R-:W-:-:S05] EXIT ;\\n' | $W cycles --arch sm_86 -", 0, "  taken, to avoid a slow path: 0x0000", "");
+    expect_run(
+        "printf '[B------:R-:W-:-:S05] @P0 BRA `(L) ;\\n[B------:R-:W-:-:S05] CALL.ABS.NOINC `(slow) ;\\nL: "
+        "[B------:R-:W-:-:S05] EXIT ;\\n' | $W cycles --arch sm_86 -",
+        0, "  taken, to avoid a slow path: 0x0000", "");
     expect_run("$W cycles --kernel sgemm $K/throughput.cubin", 0, "blocks of 256 threads, ", "");
-    expect_run("$W cycles --kernel sgemm $K/throughput.cubin", 0, "8192 bytes of shared memory; occupancy is limited by registers", "");
+    expect_run("$W cycles --kernel sgemm $K/throughput.cubin", 0,
+               "8192 bytes of shared memory; occupancy is limited by registers", "");
     expect_run("$W cycles --kernel product $K/tile.lines.cubin", 0, "Loop at 0x0160 (tile.cu:15)", "");
     expect_run("$W cycles --timeline --kernel saxpy $K/tile.sm_86.cubin", 0, "LLLL(", "");
-    expect_run("printf 'L:\\n[B------:R-:W0:-:S02] SYNCS.PHASECHK.TRANS64.TRYWAIT P0, [UR4], R2 ;\\n[B0-----:R-:W-:-:S05] @!P0 BRA `(L) ;\\n' | $W cycles --arch sm_90 -", 0, "the loop on line 2 spins until something else happens", "");
+    expect_run(
+        "printf 'L:\\n[B------:R-:W0:-:S02] SYNCS.PHASECHK.TRANS64.TRYWAIT P0, [UR4], R2 ;\\n[B0-----:R-:W-:-:S05] "
+        "@!P0 BRA `(L) ;\\n' | $W cycles --arch sm_90 -",
+        0, "the loop on line 2 spins until something else happens", "");
     expect_run("$W cycles --set read-port=2 $K/tile.sm_86.cubin", 2, "", "did you mean 'read-ports'?");
     expect_run("$W cycles --parameters --arch sm_89 | grep ^global", 0, "global.latency=29             inherited", "");
     expect_run("$W cycles $K/tile.sm_61.cubin", 3, "Pascal", "");
     expect_run("$W $K/tile.sm_86.cubin", 0, "float*), sm_86: about 1", "");
 }
 
-const CU_TestInfo model_tests[] = {TEST(stalls_and_read_ports), TEST(scheduler_orders), TEST(memory_issue_table), TEST(memory_latency_table), TEST(a_load_gives_way_at_the_write_port),
-    TEST(published_chains), TEST(a_skipped_iteration_costs_what_a_simulated_one_does), TEST(what_if_trends), TEST(the_path_and_its_assumptions), CU_TEST_INFO_NULL};
+const CU_TestInfo model_tests[] = {TEST(stalls_and_read_ports),
+                                   TEST(scheduler_orders),
+                                   TEST(memory_issue_table),
+                                   TEST(memory_latency_table),
+                                   TEST(a_load_gives_way_at_the_write_port),
+                                   TEST(published_chains),
+                                   TEST(a_skipped_iteration_costs_what_a_simulated_one_does),
+                                   TEST(what_if_trends),
+                                   TEST(the_path_and_its_assumptions),
+                                   CU_TEST_INFO_NULL};

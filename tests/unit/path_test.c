@@ -137,7 +137,8 @@ static void agrees_with_walking_every_path(void) {
 
 static void expect_safe(const struct comparison *comparison, const struct kernel *kernel, const char *after) {
     const struct verdict walked = walk_paths(kernel);
-    EXPECT(walked.stalls + walked.waits == 0, "after %s the walker has %#" PRIx64 " and %#" PRIx64 " in\n%s", after, walked.stalls, walked.waits, comparison->listing);
+    EXPECT(walked.stalls + walked.waits == 0, "after %s the walker has %#" PRIx64 " and %#" PRIx64 " in\n%s", after,
+           walked.stalls, walked.waits, comparison->listing);
 }
 
 static void repair_and_walk(void *context, struct kernel *kernel) {
@@ -149,11 +150,13 @@ static void repair_and_walk(void *context, struct kernel *kernel) {
     memcpy(repaired, kernel->instructions.items, sizeof repaired);
     repair_hazards(&comparison->checker, kernel);
     for (size_t i = 0; i < COUNT_OF(repaired); i++)
-        EXPECT(memcmp(&repaired[i].control, &kernel->instructions.items[i].control, sizeof(struct control)) == 0, "a second repair changed\n%s", comparison->listing);
+        EXPECT(memcmp(&repaired[i].control, &kernel->instructions.items[i].control, sizeof(struct control)) == 0,
+               "a second repair changed\n%s", comparison->listing);
     // Each piece of advice must be safe alone, without the check that `fix --advice` makes.
     check_kernel(&comparison->checker, kernel, rules_named("perf"));
     FOR_EACH (struct finding, finding, comparison->checker.findings.list) {
-        FOR_EACH (const struct edit, edit, finding->edits.list) kernel->instructions.items[edit->instruction].control = edit->control;
+        FOR_EACH (const struct edit, edit, finding->edits.list)
+            kernel->instructions.items[edit->instruction].control = edit->control;
         if (finding->edits.list.count > 0) expect_safe(comparison, kernel, finding->fix.chars);
         memcpy(kernel->instructions.items, repaired, sizeof repaired);
     }
@@ -172,4 +175,5 @@ static void repairs_satisfy_the_walker(void) {
     text_free(&generator.listing);
 }
 
-const CU_TestInfo path_tests[] = {TEST(agrees_with_walking_every_path), TEST(repairs_satisfy_the_walker), CU_TEST_INFO_NULL};
+const CU_TestInfo path_tests[] = {TEST(agrees_with_walking_every_path), TEST(repairs_satisfy_the_walker),
+                                  CU_TEST_INFO_NULL};

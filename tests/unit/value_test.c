@@ -7,7 +7,24 @@
 #define LINE "[B------:R-:W-:-:S05] "
 
 enum { PROGRAMS = 2500, LENGTH = 9, REGISTERS = 6, RUNS = 6, BLOCK = 1 };
-enum kind { ADD, SUBTRACT, MULTIPLY, SCALE, LEFT, RIGHT, SIGNED_RIGHT, LOGIC, MASK, PERMUTE, SELECT, WIDE, CARRY, UNIFORM, COMPARE, KIND_COUNT };
+enum kind {
+    ADD,
+    SUBTRACT,
+    MULTIPLY,
+    SCALE,
+    LEFT,
+    RIGHT,
+    SIGNED_RIGHT,
+    LOGIC,
+    MASK,
+    PERMUTE,
+    SELECT,
+    WIDE,
+    CARRY,
+    UNIFORM,
+    COMPARE,
+    KIND_COUNT
+};
 
 struct statement {
     enum kind kind;
@@ -28,7 +45,8 @@ struct program {
 
 static struct statement random_statement(uint64_t *seed) {
     static const uint32_t numbers[] = {1, 3, 4, 7, 12, 31, 32, 33, 0x60, 0x80, 0xfc, 0x400, 0xffffffe0};
-    struct statement statement = {.kind = (enum kind)random_below(seed, KIND_COUNT), .to = 2 + (unsigned)random_below(seed, REGISTERS - 2)};
+    struct statement statement = {.kind = (enum kind)random_below(seed, KIND_COUNT),
+                                  .to = 2 + (unsigned)random_below(seed, REGISTERS - 2)};
     statement.a = (unsigned)random_below(seed, REGISTERS);
     statement.b = (unsigned)random_below(seed, REGISTERS);
     statement.c = (unsigned)random_below(seed, REGISTERS);
@@ -42,25 +60,61 @@ static struct statement random_statement(uint64_t *seed) {
 
 static void add_statement(struct text *text, struct statement statement) {
     static const char *const templates[KIND_COUNT] = {
-        "IADD3 t, a, n, b", "IADD3 t, a, -b, RZ", "IMAD t, a, n, c", "LEA t, a, b, n", "SHF.L.U32 t, a, n, RZ", "SHF.R.U32.HI t, RZ, n, a",
-        "SHF.R.S32.HI t, RZ, n, a", "LOP3.LUT t, a, b, c, n, !PT", "LOP3.LUT t, a, n, RZ, 0xC0, !PT", "PRMT t, a, n, b", "SEL t, a, b, P0",
-        "IMAD.WIDE.U32 R10, a, n, RZ ;\n" LINE "MOV t, R11", "IADD3 RZ, P1, a, -b, RZ ;\n" LINE "IADD3.X t, c, RZ, RZ, P1, !PT",
-        "S2UR UR4, SR_CTAID.X ;\n" LINE "UIMAD UR4, UR4, n, URZ ;\n" LINE "IADD3 t, a, UR4, RZ", "ISETP.LT.AND P0, PT, a, b, PT"};
+        "IADD3 t, a, n, b",
+        "IADD3 t, a, -b, RZ",
+        "IMAD t, a, n, c",
+        "LEA t, a, b, n",
+        "SHF.L.U32 t, a, n, RZ",
+        "SHF.R.U32.HI t, RZ, n, a",
+        "SHF.R.S32.HI t, RZ, n, a",
+        "LOP3.LUT t, a, b, c, n, !PT",
+        "LOP3.LUT t, a, n, RZ, 0xC0, !PT",
+        "PRMT t, a, n, b",
+        "SEL t, a, b, P0",
+        "IMAD.WIDE.U32 R10, a, n, RZ ;\n" LINE "MOV t, R11",
+        "IADD3 RZ, P1, a, -b, RZ ;\n" LINE "IADD3.X t, c, RZ, RZ, P1, !PT",
+        "S2UR UR4, SR_CTAID.X ;\n" LINE "UIMAD UR4, UR4, n, URZ ;\n" LINE "IADD3 t, a, UR4, RZ",
+        "ISETP.LT.AND P0, PT, a, b, PT"};
     text_format(text, LINE "%s", statement.guard ? statement.guard > 0 ? "@P0 " : "@!P0 " : "");
     for (const char *at = templates[statement.kind]; *at; at++) {
-        const unsigned reg = *at == 't' ? statement.to : *at == 'a' ? statement.a : *at == 'b' ? statement.b : statement.c;
-        text_format(text, strchr("tabc", *at) ? "R%u" : *at == 'n' ? "0x%x" : "%c", strchr("tabc", *at) ? reg : *at == 'n' ? statement.number : (unsigned)*at);
+        const unsigned reg = *at == 't'   ? statement.to
+                             : *at == 'a' ? statement.a
+                             : *at == 'b' ? statement.b
+                                          : statement.c;
+        text_format(text,
+                    strchr("tabc", *at) ? "R%u"
+                    : *at == 'n'        ? "0x%x"
+                                        : "%c",
+                    strchr("tabc", *at) ? reg
+                    : *at == 'n'        ? statement.number
+                                        : (unsigned)*at);
     }
     text_add(text, " ;\n");
 }
 
 static uint32_t result_of(struct statement statement, const uint32_t *registers, bool predicate) {
-    const uint32_t a = registers[statement.a], b = registers[statement.b], c = registers[statement.c], n = statement.number;
+    const uint32_t a = registers[statement.a], b = registers[statement.b], c = registers[statement.c],
+                   n = statement.number;
     uint32_t result = 0;
-    for (unsigned bit = 0; statement.kind == LOGIC && bit < 32; bit++) result |= (n >> ((a >> bit & 1) * 4 + (b >> bit & 1) * 2 + (c >> bit & 1)) & 1) << bit;
-    for (unsigned i = 0; statement.kind == PERMUTE && i < 4; i++) result |= ((n >> 4 * i & 4 ? b : a) >> 8 * (n >> 4 * i & 3) & 0xff) << 8 * i;
-    const uint32_t results[KIND_COUNT] = {a + b + n, a - b, a * n + c, (a << n % 8) + b, a << n % 8, a >> n % 8, (uint32_t)((int32_t)a >> n % 8), result, a & n, result,
-        predicate ? a : b, (uint32_t)((uint64_t)a * n >> 32), c + (a >= b), a + registers[BLOCK] * n, (int32_t)a < (int32_t)b};
+    for (unsigned bit = 0; statement.kind == LOGIC && bit < 32; bit++)
+        result |= (n >> ((a >> bit & 1) * 4 + (b >> bit & 1) * 2 + (c >> bit & 1)) & 1) << bit;
+    for (unsigned i = 0; statement.kind == PERMUTE && i < 4; i++)
+        result |= ((n >> 4 * i & 4 ? b : a) >> 8 * (n >> 4 * i & 3) & 0xff) << 8 * i;
+    const uint32_t results[KIND_COUNT] = {a + b + n,
+                                          a - b,
+                                          a * n + c,
+                                          (a << n % 8) + b,
+                                          a << n % 8,
+                                          a >> n % 8,
+                                          (uint32_t)((int32_t)a >> n % 8),
+                                          result,
+                                          a & n,
+                                          result,
+                                          predicate ? a : b,
+                                          (uint32_t)((uint64_t)a * n >> 32),
+                                          c + (a >= b),
+                                          a + registers[BLOCK] * n,
+                                          (int32_t)a < (int32_t)b};
     return results[statement.kind];
 }
 
@@ -74,7 +128,8 @@ static void run_lane(const struct program *program, uint32_t lane, uint32_t bloc
         const struct statement statement = program->statements[i];
         const uint32_t result = result_of(statement, registers, predicate);
         if (statement.kind == COMPARE) predicate = result;
-        if (statement.kind != COMPARE && (!statement.guard || (statement.guard > 0) == predicate)) registers[statement.to] = result;
+        if (statement.kind != COMPARE && (!statement.guard || (statement.guard > 0) == predicate))
+            registers[statement.to] = result;
         if (i + 1 == program->end && program->shape >= REPEATS_TOGETHER && --trips > 0) i = program->first - 1;
     }
 }
@@ -84,13 +139,17 @@ static void generate(struct program *program) {
     program->shape = (unsigned)random_below(&program->seed, 4);
     program->first = 1 + (unsigned)random_below(&program->seed, 4);
     program->end = program->first + 1 + (unsigned)random_below(&program->seed, 3);
-    fail(text, ".target sm_86\n" LINE "S2R R0, SR_TID.X ;\n" LINE "S2R R1, SR_CTAID.X ;\n" LINE "MOV R2, R0 ;\n" LINE "SHF.L.U32 R3, R1, 0x5, RZ ;\n"
-         LINE "MOV R4, 0x40 ;\n" LINE "IMAD.SHL.U32 R5, R0, 0x4, RZ ;\n" LINE "ISETP.LT.AND P0, PT, R0, 0xc, PT ;\n"
-         LINE "IADD3 R8, R1, %s, RZ ;\n" LINE "LOP3.LUT R8, R8, 0x3, RZ, 0xc0, !PT ;\n", program->shape == REPEATS_APART ? "R0" : "RZ");
+    fail(text,
+         ".target sm_86\n" LINE "S2R R0, SR_TID.X ;\n" LINE "S2R R1, SR_CTAID.X ;\n" LINE "MOV R2, R0 ;\n" LINE
+         "SHF.L.U32 R3, R1, 0x5, RZ ;\n" LINE "MOV R4, 0x40 ;\n" LINE "IMAD.SHL.U32 R5, R0, 0x4, RZ ;\n" LINE
+         "ISETP.LT.AND P0, PT, R0, 0xc, PT ;\n" LINE "IADD3 R8, R1, %s, RZ ;\n" LINE
+         "LOP3.LUT R8, R8, 0x3, RZ, 0xc0, !PT ;\n",
+         program->shape == REPEATS_APART ? "R0" : "RZ");
     for (unsigned i = 0; i < LENGTH; i++) {
         if (i == program->first) text_add(text, program->shape == SKIPS ? LINE "@P0 BRA `(end) ;\n" : "first:\n");
         if (i == program->end && program->shape >= REPEATS_TOGETHER)
-            text_add(text, LINE "IADD3 R8, R8, -0x1, RZ ;\n" LINE "ISETP.GE.AND P2, PT, R8, RZ, PT ;\n" LINE "@P2 BRA `(first) ;\n");
+            text_add(text, LINE "IADD3 R8, R8, -0x1, RZ ;\n" LINE "ISETP.GE.AND P2, PT, R8, RZ, PT ;\n" LINE
+                                "@P2 BRA `(first) ;\n");
         if (i == program->end) text_add(text, "end:\n");
         program->statements[i] = random_statement(&program->seed);
         add_statement(text, program->statements[i]);
@@ -105,7 +164,8 @@ static bool describes(const struct lanes *lanes, const uint32_t *actual, uint32_
     const uint32_t base = actual[0] - (lanes->offsets[0] ^ swizzle);
     for (unsigned lane = 0; lane < WARP_LANES; lane++)
         if (((actual[lane] - (lanes->offsets[lane] ^ swizzle) - base) | (base & ~lanes->base_bits)) & low) return false;
-    return bit == 32 || describes(lanes, actual, swizzle, bit + 1) || (lanes->swizzle_bits >> bit & 1 && describes(lanes, actual, swizzle | 1U << bit, bit + 1));
+    return bit == 32 || describes(lanes, actual, swizzle, bit + 1) ||
+           (lanes->swizzle_bits >> bit & 1 && describes(lanes, actual, swizzle | 1U << bit, bit + 1));
 }
 
 static void compare_with_runs(void *context, struct kernel *kernel) {
@@ -125,9 +185,11 @@ static void compare_with_runs(void *context, struct kernel *kernel) {
             for (unsigned reg = 0; reg < REGISTERS; reg++) actual[reg][lane] = registers[reg];
         }
         for (unsigned reg = 2; reg < REGISTERS; reg++) {
-            const struct lanes *address = shared_address_at(&values, (uint32_t)kernel->instructions.count - 1 - REGISTERS + reg);
+            const struct lanes *address =
+                shared_address_at(&values, (uint32_t)kernel->instructions.count - 1 - REGISTERS + reg);
             if (!address->known) continue;
-            EXPECT(describes(address, actual[reg], 0, 0), "R%u is wrong for block %u in\n%s", reg, block, program->listing.chars);
+            EXPECT(describes(address, actual[reg], 0, 0), "R%u is wrong for block %u in\n%s", reg, block,
+                   program->listing.chars);
             program->known++;
             program->with_base += address->base_bits && !address->uniform;
             program->with_swizzle += address->swizzle_bits != 0;
@@ -145,7 +207,9 @@ static void is_right_or_says_unknown(void) {
         read_kernels(program.listing.chars, compare_with_runs, &program);
     }
     const size_t asked = (size_t)PROGRAMS * RUNS * (REGISTERS - 2);
-    EXPECT(program.known > asked / 2 && program.with_base > asked / 20 && program.with_swizzle > asked / 200, "too little is known: %zu of %zu, %zu with a base, %zu with a swizzle", program.known, asked, program.with_base, program.with_swizzle);
+    EXPECT(program.known > asked / 2 && program.with_base > asked / 20 && program.with_swizzle > asked / 200,
+           "too little is known: %zu of %zu, %zu with a base, %zu with a swizzle", program.known, asked,
+           program.with_base, program.with_swizzle);
     text_free(&program.listing);
 }
 

@@ -166,7 +166,8 @@ struct lanes lanes_decide(const struct lanes inputs[3], unsigned table) {
     }
     uint32_t results[8];
     for (unsigned flips = 0; flips < 8; flips++)
-        results[flips] = apply_table(table, masks[0] ^ -(flips & 1), masks[1] ^ -(flips >> 1 & 1), masks[2] ^ -(flips >> 2));
+        results[flips] =
+            apply_table(table, masks[0] ^ -(flips & 1), masks[1] ^ -(flips >> 1 & 1), masks[2] ^ -(flips >> 2));
     bool varies = false, uniform = true;
     for (unsigned flips = 0; flips < 8; flips++) {
         if (flips & ~(free | wild)) continue;

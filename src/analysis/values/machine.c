@@ -99,7 +99,9 @@ static struct lanes bracketed(const struct machine *machine, const struct operan
     struct lanes sum = *lanes_of(machine, machine_read(machine, operand->reg, guard));
     if (operand->shift) sum = lanes_shift_left(&sum, operand->shift);
     if (operand->number) sum = lanes_add(&sum, &number);
-    return operand->uniform == ZERO_REGISTER ? sum : lanes_add(&sum, lanes_of(machine, machine_read(machine, operand->uniform, guard)));
+    return operand->uniform == ZERO_REGISTER
+               ? sum
+               : lanes_add(&sum, lanes_of(machine, machine_read(machine, operand->uniform, guard)));
 }
 
 static struct lanes constant_at(const struct machine *machine, const struct operand *operand, unsigned word,

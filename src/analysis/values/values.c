@@ -83,7 +83,8 @@ static struct registers registers_on_edge(const struct value_solver *solver, uin
     for (uint32_t loop = loops->innermost.items[from]; !loop_holds(loops, loop, to);
          loop = loops->list.items[loop].parent) {
         const struct register_set *needed = &solver->relevance.at_entry.items[to];
-        for (unsigned reg = set_next(needed, 0); solver->loop_facts.items[loop].splits && reg < REGISTER_COUNT; reg = set_next(needed, reg + 1)) {
+        for (unsigned reg = set_next(needed, 0); solver->loop_facts.items[loop].splits && reg < REGISTER_COUNT;
+             reg = set_next(needed, reg + 1)) {
             const struct value *value = &solver->machine.values.items[registers.values[reg]];
             if (is_per_lane(reg) && value->lanes.known && !is_exact(&value->lanes) &&
                 loop_holds(loops, loop, value->block))
@@ -132,7 +133,8 @@ static void follow_split(struct value_solver *solver, uint32_t branch) {
             const uint32_t side = index == branch ? next + 1 : facts[index].side;
             if (next <= branch && !solver->loop_facts.items[loop_at(solver->loops, next)].splits) {
                 solver->loop_facts.items[loop_at(solver->loops, next)].splits = true;
-                if (solver->loops->list.items[loop_at(solver->loops, next)].last_block != next) solver->rerun = MIN(solver->rerun, next);
+                if (solver->loops->list.items[loop_at(solver->loops, next)].last_block != next)
+                    solver->rerun = MIN(solver->rerun, next);
             }
             if (next <= index) continue;
             const bool meet = facts[next].side && facts[next].side != side;
@@ -176,7 +178,8 @@ static struct sighting sight(struct value_solver *solver, uint32_t index) {
     unsigned side = !accesses_shared(instruction);
     for (const struct operand *operand = decoded->operands; operand < decoded->operands + decoded->count; operand++) {
         if (operand->kind == OPERAND_REGISTER && has_trait(instruction, TRAIT_GATHERS)) {
-            const unsigned matrices = operand_width(machine->kernel, instruction, operand->reg, instruction->access_count > instruction->read_count);
+            const unsigned matrices = operand_width(machine->kernel, instruction, operand->reg,
+                                                    instruction->access_count > instruction->read_count);
             if (matrices > 0 && matrices < 4) sighting.active &= (1U << 8 * matrices) - 1;
         }
         if (operand->kind != OPERAND_ADDRESS || side == COUNT_OF(sighting.addresses)) continue;
@@ -192,11 +195,17 @@ static void note_access(struct value_solver *solver, const struct sighting *sigh
     const bool gathers = has_trait(&machine->kernel->instructions.items[sighting->instruction], TRAIT_GATHERS);
     struct access_facts *facts = &solver->values->accesses.items[sighting->instruction];
     if (!sighting->active || (facts->bytes && facts->warp != machine->warp)) return;
-    const struct lanes *shared = lanes_of(machine, sighting->addresses[0]), *global = lanes_of(machine, sighting->addresses[1]);
+    const struct lanes *shared = lanes_of(machine, sighting->addresses[0]),
+                       *global = lanes_of(machine, sighting->addresses[1]);
     const unsigned bytes = gathers ? 16 : bytes_per_lane(machine_decode(machine, sighting->instruction)->modifiers);
-    const struct access_facts found = {shared_footprint_of(shared, sighting->active, bytes, gathers), global_footprint_of(global, sighting->active, bytes),
-                                       (uint8_t)bytes, (uint8_t)machine->warp, shared->base_bits || global->base_bits, sighting->lanes_may_skip};
-    if (!facts->bytes || found.shared.passes + found.global.sectors > facts->shared.passes + facts->global.sectors) *facts = found;
+    const struct access_facts found = {shared_footprint_of(shared, sighting->active, bytes, gathers),
+                                       global_footprint_of(global, sighting->active, bytes),
+                                       (uint8_t)bytes,
+                                       (uint8_t)machine->warp,
+                                       shared->base_bits || global->base_bits,
+                                       sighting->lanes_may_skip};
+    if (!facts->bytes || found.shared.passes + found.global.sectors > facts->shared.passes + facts->global.sectors)
+        *facts = found;
 }
 
 static void enter_block(struct value_solver *solver, uint32_t index) {
@@ -281,10 +290,12 @@ static bool solve(struct value_solver *solver) {
     }
     solver->sightings.count = 0;
     solver->rerun = NO_BLOCK;
-    for (uint32_t index = 0; index < count && solver->steps > 0; index = follow_back_edges(solver, index)) run_block(solver, index);
+    for (uint32_t index = 0; index < count && solver->steps > 0; index = follow_back_edges(solver, index))
+        run_block(solver, index);
     if (solver->steps == 0) return false;
     FOR_EACH (const struct block_facts, facts, solver->blocks)
-        for (uint32_t i = 0; i < facts->sighting_count; i++) note_access(solver, &solver->sightings.items[facts->first_sighting - 1 + i]);
+        for (uint32_t i = 0; i < facts->sighting_count; i++)
+            note_access(solver, &solver->sightings.items[facts->first_sighting - 1 + i]);
     return true;
 }
 

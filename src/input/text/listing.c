@@ -39,7 +39,7 @@ enum pattern_name {
     PATTERNS
 };
 
-enum { LONGEST_QUOTED_LINE = 200, ELF_FLAGS_NEW_LAYOUT = 1 << 24 };
+enum { LONGEST_LINE_MIB = 1, LONGEST_QUOTED_LINE = 200, ELF_FLAGS_NEW_LAYOUT = 1 << 24 };
 
 struct listing {
     struct builder builder;
@@ -253,7 +253,15 @@ static void read_lines(struct listing *listing, struct slice text) {
     start_kernel(listing);
     while (text.length > 0 && !listing->line_without_target) {
         const bool was_in_comment = builder->line.in_comment;
-        split_next_line(&builder->line, take_line(&text));
+        struct slice source = take_line(&text);
+        const bool too_long = source.length > LONGEST_LINE_MIB << 20;
+        if (too_long) source.length = 0;
+        split_next_line(&builder->line, source);
+        if (too_long) {
+            open_kernel(listing);
+            report_syntax_error(builder, place_of(builder, builder->line.code.chars),
+                                "a line can be %d MiB long at most", LONGEST_LINE_MIB);
+        }
         if (builder->line.in_comment && !was_in_comment) comment_start = place_of(builder, builder->line.code.chars);
         read_line(listing);
     }

@@ -1,0 +1,41 @@
+"""The manual's recipes, run as they stand there. The miscompile needs a ptxas from 12.9 to 13.2."""
+
+import re
+import subprocess
+
+from support import KERNELS, InFolder, needs, recipe
+
+PROJECT = """cmake_minimum_required(VERSION 3.20)
+project(example LANGUAGES CUDA)
+add_library(kernels STATIC kernel.cu)
+set_target_properties(kernels PROPERTIES CUDA_ARCHITECTURES OFF)
+target_compile_options(kernels PRIVATE "SHELL:-gencode arch=compute_90a,code=sm_90a" -lineinfo)
+"""
+
+
+class Recipes(InFolder):
+    def skip_if_ptxas_is_sound(self):
+        if not re.search(r"release (12\.9|13\.[012]),", subprocess.getoutput("nvcc --version")):
+            self.skipTest("this ptxas does not have the miscompile")
+
+    @needs("cmake", "nvcc")
+    def test_cmake(self):
+        (self.folder / "CMakeLists.txt").write_text(PROJECT + recipe("CMake"))
+        self.assertIn("0 errors", self.shell(f"cp {KERNELS}/tile.cu kernel.cu; cmake -B out; cmake --build out"))
+        self.skip_if_ptxas_is_sound()
+        output = self.shell(f"cp {KERNELS}/wgmma-loop.cu kernel.cu; cmake --build out", status=2)
+        self.assertRegex(output, r"\[async-hazard\]\n.*\n  from .*kernel\.cu:\d+")
+
+    @needs("nvcc")
+    def test_make(self):
+        (self.folder / "Makefile").write_text(recipe("Make"))
+        self.shell(f"cp {KERNELS}/tile.cu {KERNELS}/wgmma-loop.cu .; make tile.o")
+        self.skip_if_ptxas_is_sound()
+        self.assertIn("[async-hazard]", self.shell("make wgmma-loop.o", status=2))
+        self.assertFalse((self.folder / "wgmma-loop.o").exists())
+
+    def test_triton_cache(self):
+        self.shell(
+            f"mkdir -p cache/A1; cd cache/A1; cp {KERNELS}/tile.sm_86.cubin k.cubin; echo '{{}}' > k.json; echo '.version 8.4' > k.ptx"
+        )
+        self.assertIn("0 unchecked in 2 kernels", self.shell(f"TRITON_CACHE_DIR=cache; {recipe('Triton')}"))
