@@ -22,7 +22,7 @@ enum { MOST_THREADS = 1024 };
 const struct command_facts command_table[COMMAND_COUNT] = {
     {"check", "[OPTION...] FILE...", "text|json|sarif", "Lint the control bits of cubins, libraries and SASS text.",
      "  warplint libkernels.so\n"
-     "  warplint check --arch sm_90 --kernel gemm --format json build/\n"
+     "  warplint check --arch sm_86 --kernel gemm --format json build/\n"
      "  warplint check --select hazard --arch sm_86 loop.cuasm\n",
      "0 clean, 1 findings, 2 bad usage or input, 3 something was not checked"},
     {"dump", "[OPTION...] FILE...", "text", "List instructions with their control bits.",

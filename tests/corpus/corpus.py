@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import Any
 
 import cubin
+from advice import advice, cycles
 from compare import Tally, Tools, compare_flow, compare_registers, compare_text, output_of
 from oracle import EXIT, Oracle
-from planting import Outcome, change_at_random, choose_faults, patched, plant_faults
-from advice import advice, cycles
 from peer import peer
+from planting import Outcome, change_at_random, choose_faults, patched, plant_faults
 from repairs import repairs
-from toolkit import core_sample, whole_sample, SUPPORTED, Toolkit, find_toolkit, in_parallel, parser_for
+from toolkit import SUPPORTED, Toolkit, core_sample, find_toolkit, in_parallel, parser_for, whole_sample
 
 CORE = "sm_75,sm_80,sm_86,sm_89,sm_90"
 LEAST_CORE_FAULTS = 5000
