@@ -46,6 +46,9 @@ class Kernel:
         self.values: dict[str, list[str]] = {kind: [] for kind in TYPES}
         self.unused: list[str] = []
         self.labels = 0
+        self.start(uniform)
+
+    def start(self, uniform: bool) -> None:
         self.lines.append("ld.param.b64 out, [base];")
         for offset in range(0, 16, 4):
             self.lines.append(f"ld.param.b32 {self.define('r')}, [seeds+{offset}];")
