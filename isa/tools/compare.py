@@ -78,7 +78,7 @@ class Tools:
 
 
 def dump_rows(listing: str) -> dict[Place, tuple[str, str]]:
-    rows = {}
+    rows: dict[Place, tuple[str, str]] = {}
     for section in listing.split("\n.section .text.")[1:]:
         name, *lines = section.splitlines()
         rows |= {(name, int(m[1], 16)): (m[2], m[3] or "") for line in lines if (m := DUMP_LINE.search(line))}

@@ -26,6 +26,8 @@ LATEST_TENSOR_READ = 15
 EARLIEST_WRITE = 2
 # Ordering a write after a write or a read rarely binds, so a chance edge is more likely there.
 LEAST_ORDERING_CASES = 40
+LEAST_LEAD = 3
+SLOW_AS_A_COUNTED_OPERATION = 12
 EDGE_WIDTH = 3
 Pair = tuple[str, str]
 Rows = dict[str, dict[str, int]]
@@ -96,7 +98,7 @@ def estimate(pair: Pair, seen: Counter[int], rows: Rows, elsewhere: list[Rows]) 
         return edge if seen[edge] >= AMPLE_CASES or not found else min(edge, median_low(found))
     if seen and found and min(seen) <= median_low(found):
         return min(seen)
-    return min([*found, *seen]) if found else 1
+    return min([found[len(found) // 4], *seen]) if found else 1
 
 
 def raw_figures(measurements: Measurements, elsewhere: list[Rows]) -> dict[Pair, tuple[int, str]]:
@@ -142,12 +144,32 @@ def ordering_figures(measurements: Measurements, dependence: str) -> dict[Pair, 
     return figures
 
 
+def overtaking_figures(measurements: Measurements) -> dict[Pair, tuple[int, str]]:
+    """A quick write must not land before a slow one that issued earlier. ptxas seldom has cause to show by how much,
+    so the figure is how much later the slow one's results can be read, or the closest case if that is about the same."""
+    rows = sharp_rows(measurements)
+    writers = {later for _, later in measurements.cases["waw"]}
+    figures = {}
+    for earlier, later in product(rows, writers | rows.keys()):
+        first, second = rows[earlier], rows.get(later, {})
+        leads = [first[port] - second[port] for port in first.keys() & second.keys()]
+        if not second and median_low(first.values()) >= SLOW_AS_A_COUNTED_OPERATION:
+            leads = [cycles - 1 for cycles in first.values()]
+        if earlier.split(":")[0] == later.split(":")[0] == "R" and leads and (lead := median_low(leads)) >= LEAST_LEAD:
+            seen = measurements.cases["waw"].get((earlier, later), Counter())
+            cycles = min(seen) if seen and min(seen) <= lead + 1 else lead - 1
+            figures[earlier, later] = (cycles, str(seen[cycles] or "~"))
+    return figures
+
+
 def table_text(name: str, measurements: Measurements, elsewhere: list[Rows]) -> str:
     lines = [HEADER.format(name=name)]
     for dependence in ("raw", "waw", "war"):
         figures = (
             raw_figures(measurements, elsewhere) if dependence == "raw" else ordering_figures(measurements, dependence)
         )
+        if dependence == "waw":
+            figures = overtaking_figures(measurements) | figures
         rows: dict[str, list[str]] = defaultdict(list)
         for (earlier, later), (cycles, evidence) in sorted(figures.items()):
             if cycles > 1:

@@ -62,14 +62,8 @@ static bool is_new_case(struct miner *miner, const struct hazard *hazard) {
 
 // Hand-scheduled code sometimes counts on a wait in between to take time. That says nothing about the latency.
 static bool leans_on_a_wait(const struct kernel *kernel, const struct hazard *hazard) {
-    unsigned counters = 0;
-    if (has_trait(&kernel->instructions.items[hazard->earlier], TRAIT_REDIRECTED)) return false;
-    for (uint32_t i = hazard->earlier + 1; i <= hazard->later && hazard->later - hazard->earlier <= hazard->distance;
-         i++) {
-        const struct control control = kernel->instructions.items[i].control;
-        if (control.wait_mask & counters) return true;
-        counters |= 1U << control.write_counter;
-    }
+    for (uint32_t i = hazard->earlier; i < hazard->later && hazard->later - hazard->earlier <= hazard->distance; i++)
+        if (cycles_to_next(kernel, i) > stall_cycles(kernel->instructions.items[i].control)) return true;
     return false;
 }
 

@@ -64,6 +64,9 @@ class Kernel:
         self.unused.append(name)
         return name
 
+    def neighbour(self) -> str:
+        return self.rng.choice(self.values["r"][-6:])
+
     def convert(self, source: str, kind: str) -> str:
         if source[1] == kind:
             return source
@@ -79,7 +82,7 @@ class Kernel:
                 self.lines.append(f"selp.b32 {word}, {self.values['r'][-2]}, 3, {source};")
             self.unused.remove(word)
             return self.convert(word, kind)
-        other = self.rng.choice(self.values["r"][-6:])
+        other = self.neighbour()
         name = self.define(kind)
         self.unused.remove(name)
         pair = self.rng.choice([f"{source}, {other}", f"{other}, {source}"])
@@ -167,6 +170,24 @@ class Kernel:
         )
 
 
+class BareKernel(Kernel):
+    """Each operation takes one new value and otherwise old ones, so that a single dependence explains each stall. Other
+    results are dropped, and ptxas soon overwrites them."""
+
+    def start(self, uniform: bool) -> None:
+        super().start(uniform)
+        self.old = self.values["r"][:]
+
+    def use(self, kind: str, newest: bool) -> str:
+        if newest and self.unused:
+            chosen, self.unused = self.rng.choice(self.unused), []
+            return self.convert(chosen, kind)
+        return self.convert(self.rng.choice(self.old), kind)
+
+    def neighbour(self) -> str:
+        return self.rng.choice(self.old)
+
+
 class Compiler:
     def __init__(self, ptxas: str, sm: int, flags: list[str]) -> None:
         self.target = f"sm_{sm}{'a' if sm >= FIRST_SPECIFIC else ''}"
@@ -214,10 +235,11 @@ class Compiler:
 
 
 def make_kernel(rng: random.Random, name: str, templates: list[str]) -> str:
-    kernel = Kernel(rng, uniform=rng.random() < 0.25)
+    bare = name.startswith("pairs")
+    kernel = (BareKernel if bare else Kernel)(rng, uniform=rng.random() < 0.25)
     while templates:
         count = rng.randint(1, 4)
-        kernel.wrap(templates[:count], rng.choice(["line"] * 6 + ["guard", "guard", "branch", "loop"]))
+        kernel.wrap(templates[:count], rng.choice(["line"] * 6 + ["guard"] + ["guard", "branch", "loop"] * (not bare)))
         templates = templates[count:]
     return kernel.text(name)
 
@@ -235,8 +257,10 @@ def build_architecture(sm: int, options: argparse.Namespace) -> str:
             continue
         if name == "calls":
             chains = [rng.choices(family * 12 + families["pipes"], k=rng.randint(2, 12)) for _ in range(options.chains)]
-        elif name == "pipes":
-            chains = [rng.choices(family + basic, k=PIPE_CHAIN_LENGTH) for _ in range(options.chains)]
+        elif name in ("pipes", "pairs"):
+            chains = [
+                rng.choices(family + basic * (name == "pipes"), k=PIPE_CHAIN_LENGTH) for _ in range(options.chains)
+            ]
         else:
             pool = family * (options.repeat * (8 if name == "mma" else 1))
             rng.shuffle(pool)

@@ -57,3 +57,16 @@ static inline unsigned stall_cycles(struct control control) {
     if (control.stall == 0) return control.yield ? DRAIN_CYCLES : 1;
     return control.stall;
 }
+
+// The same, given that the next one may be waiting for this one's result.
+static inline unsigned cycles_to_next(const struct kernel *kernel, uint32_t index) {
+    enum { LINGERING_CYCLES = 9 };
+    const struct instruction *instruction = &kernel->instructions.items[index];
+    const struct control control = instruction->control;
+    const bool awaited = control.write_counter < COUNTER_COUNT && index + 1 < kernel->instructions.count &&
+                         instruction[1].control.wait_mask >> control.write_counter & 1 &&
+                         (control.stall >= 2 || control.yield);
+    if (awaited && has_trait(instruction, TRAIT_LINGERS) && instruction->guard == GUARD_ALWAYS)
+        return MAX(stall_cycles(control), (unsigned)LINGERING_CYCLES);
+    return stall_cycles(control);
+}

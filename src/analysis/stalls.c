@@ -141,7 +141,7 @@ static void issue_instruction(struct stall_analysis *analysis, uint32_t index, b
     const struct access *accesses = accesses_of(analysis->kernel, instruction);
     const int32_t issued = analysis->now;
     const bool counted = has_trait(instruction, TRAIT_COUNTED);
-    analysis->now += (int32_t)stall_cycles(instruction->control);
+    analysis->now += (int32_t)cycles_to_next(analysis->kernel, index);
     for (unsigned i = 0; i < instruction->access_count; i++) {
         struct event event = {.fact = {index, NO_TRAIL},
                               .port = accesses[i].port,

@@ -30,7 +30,7 @@ static unsigned raise_span(struct finding *finding, const struct kernel *kernel,
     const struct path *path = &finding->path;
     const uint32_t end = path->spans.items[span].last + (span + 1 < path->spans.count || hazard->leaves);
     for (uint32_t i = end; missing > 0 && i-- > path->spans.items[span].first;) {
-        const unsigned present = stall_cycles(kernel->instructions.items[i].control);
+        const unsigned present = cycles_to_next(kernel, i);
         if (present >= LONGEST_STALL) continue;
         const unsigned added = MIN(missing, LONGEST_STALL - present);
         if (finding->fix.length > 0) text_add(&finding->fix, ", and ");

@@ -6,7 +6,7 @@
 enum exit_status run_check(const struct options *options);
 enum exit_status run_dump(const struct options *options);
 enum exit_status run_cycles(const struct options *options);
-enum exit_status run_fix(const struct options *options);
+enum exit_status run_fix(const struct options *given);
 enum exit_status run_report(const struct options *options);
 enum exit_status run_diff(const struct options *options);
 enum exit_status run_explain(const struct options *options);

@@ -243,6 +243,7 @@ static void share_out_cycles(struct estimate *estimate, const struct kernel *ker
     memset(estimate->executions.items, 0, kernel->instructions.count * sizeof(double));
     memset(estimate->stalls, 0, sizeof estimate->stalls);
     const size_t steps = estimate->route.steps.count;
+    if (steps == 0) return;
     for (size_t i = 0; i < steps * STALL_COUNT; i++) all += estimate->cells.items[i % steps * STALL_COUNT + i / steps];
     for (size_t i = 0; all > 0 && i < steps * STALL_COUNT; i++) {
         const size_t reason = i / steps;
@@ -340,7 +341,7 @@ bool estimate_cycles(struct estimate *estimate, const struct kernel *kernel, con
     share_out_cycles(estimate, kernel);
     if (detail != DETAIL_ALL) return true;
     struct isa_parameters ideal = estimate->parameters;
-    struct timing timing;
+    struct timing timing = {0};
     ideal.values[PARAMETER_DEPENDENCES] = BY_SCOREBOARD;
     run.parameters = ideal.values;
     run.records_events = false;

@@ -39,7 +39,7 @@ struct normaliser {
 static void emit(struct normaliser *state, const char *chars, size_t count, size_t origin) {
     struct assembler *assembler = state->assembler;
     // A blank stays only where it is all that separates two things.
-    char last = state->length > 0 ? assembler->text[state->length - 1] : '\0';
+    const char last = (char)(state->length > 0 ? assembler->text[state->length - 1] : '\0');
     bool keeps_blank = state->blank && is_name_char(last) &&
                        (is_name_char(*chars) || *chars == '`' || (*chars == '.' && state->in_operands));
     state->blank = false;

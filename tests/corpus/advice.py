@@ -21,7 +21,8 @@ def dump(toolkit: Toolkit, *arguments: Any) -> str:
 
 
 def kernel_listings(listing: str) -> list[list[str]]:
-    kernels, target = [], ""
+    kernels: list[list[str]] = []
+    target = ""
     for part in re.split(r"^(?=\.target|\.section)", listing, flags=re.MULTILINE):
         if part.startswith(".target"):
             target = part.strip()
@@ -56,7 +57,7 @@ def with_reuse(line: str, register: str, wanted: bool, toolkit: Toolkit, target:
 
 def edited(toolkit: Toolkit, lines: list[str], finding: Finding) -> list[str]:
     if "rename" in finding:
-        return [re.sub(rf"\b{finding['rename']['from']}\b", finding["rename"]["to"], line) for line in lines]
+        return [re.sub(rf"(?<!:)\b{finding['rename']['from']}\b", finding["rename"]["to"], line) for line in lines]
     rows = [i for i, line in enumerate(lines) if line.startswith("[")]
     lines = list(lines)
     for edit in finding["edits"]:
@@ -95,8 +96,9 @@ def try_edits(toolkit: Toolkit, rule: str, kernels: list[list[str]], findings: l
         simulated += (was["cycles"] - now["cycles"]) / runs if runs else 0
         slower += now["cycles"] > was["cycles"]
     print(
-        f"  {rule}: {len(applicable):,} of {len(findings):,} have an edit. Of {len(chosen):,} applied, {len(stays)} leave the "
-        f"finding, {len(broken)} make an error and {slower} are slower; {predicted:,} cycles predicted, {simulated:,.0f} simulated",
+        f"  {rule}: {len(applicable):,} of {len(findings):,} have an edit. Of {len(chosen):,} applied, "
+        f"{len(stays)} leave the finding, {len(broken)} make an error and {slower} are slower; "
+        f"{predicted:,} cycles predicted, {simulated:,.0f} simulated",
         flush=True,
     )
     return not broken and not stays
@@ -127,12 +129,15 @@ def advice(toolkit: Toolkit) -> bool:
         toolkit, "--arch", "sm_75,sm_80", "--kernel", r"^(volta|ampere)_[sdc]gemm_\d+x\d+_", library
     )
     kernels = [lines for lines in kernel_listings(listing) if len(lines) < 2500]
+    # The compiler misses no reuse, so some kernels come a second time without their flags.
+    kernels += [[line.replace(".reuse", "") for line in lines] for lines in kernels[::20]]
     found = on_listings(toolkit, kernels, "check")["findings"]
     faulty = {finding["kernel"] for finding in found if finding["severity"] == "error"}
     by_rule: dict[str, list[Finding]] = defaultdict(list)
     for finding in found:
         by_rule[finding["rule"]] += [finding] * (finding["kernel"] not in faulty)
-    return all([try_edits(toolkit, rule, kernels, by_rule[rule]) for rule in RULES])
+    results = [try_edits(toolkit, rule, kernels, by_rule[rule]) for rule in RULES]
+    return all(results)
 
 
 def cycles(toolkit: Toolkit) -> bool:
@@ -151,9 +156,8 @@ def cycles(toolkit: Toolkit) -> bool:
                     kernels=1,
                 )
     shares = {space: counts[f"known {space}"] / counts[space] for space in ("shared", "global")}
-    print(
-        f"  cuBLAS: {counts['kernels']:,} kernels estimated in {time.perf_counter() - start:.0f} s, with exit status {process.returncode}"
-    )
+    seconds = time.perf_counter() - start
+    print(f"  cuBLAS: {counts['kernels']:,} kernels estimated in {seconds:.0f} s, exit status {process.returncode}")
     print(
         "  resolved: "
         + " and ".join(f"{share:.1%} of {counts[space]:,} {space} accesses" for space, share in shares.items())

@@ -44,8 +44,9 @@ def check_clean(toolkit: Toolkit, title: str, *arguments: str | Path) -> bool:
     unchecked = [entry for entry in report["unchecked"] if entry["kernel"]]
     if summary["kernels"]:
         print(
-            f"  {title}: {summary['kernels']:,} kernels, {summary['instructions']:,} instructions, {len(false)} false errors, "
-            f"{len(errors) - len(false)} true hazards, {summary['warnings']} warnings, {len(unchecked)} unchecked",
+            f"  {title}: {summary['kernels']:,} kernels, {summary['instructions']:,} instructions, "
+            f"{len(false)} false errors, {len(errors) - len(false)} true hazards, "
+            f"{summary['warnings']} warnings, {len(unchecked)} unchecked",
             flush=True,
         )
     for entry in false[:5] + [entry for entry in unchecked if not is_true_hazard(entry)][:5]:
@@ -73,9 +74,10 @@ def compilers(toolkit: Toolkit) -> bool:
         *toolkit.other_ptxas,
     ]
     folders = [toolkit.probes(ptxas, flags) for ptxas in versions for flags in ("-O3", "-O0", "-g")]
-    return all(
-        [check_clean(toolkit, f"probes, ptxas {folder.name}", *sorted(folder.glob("*.cubin"))) for folder in folders]
-    )
+    results = [
+        check_clean(toolkit, f"probes, ptxas {folder.name}", *sorted(folder.glob("*.cubin"))) for folder in folders
+    ]
+    return all(results)
 
 
 def total_of(outcomes: list[Outcome]) -> Outcome:

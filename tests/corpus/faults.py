@@ -82,6 +82,9 @@ def stall_faults(kernel: Kernel, later: Instruction) -> Iterator[Fault]:
         if len(path) < 2 or not linked(path, earlier.writes & later.reads):
             continue
         found = published_latency(kernel.sm, earlier, later) or padded_latency(path)
+        # A wait for the instruction just before takes longer than that one's stall.
+        if any(before.write_counter in after.waits for after, before in pairwise(path)):
+            continue
         tight = found and found[1] == sum(step.stall for step in path[1:]) and all(step.stall for step in path[1:])
         # A branch's own minimum would give the fault away.
         lowerable = [
@@ -133,6 +136,9 @@ def wait_faults(kernel: Kernel, later: Instruction) -> Iterator[Fault]:
         for path in kernel.paths_to(later.index, LONGEST_PATH, most=5):
             earlier = path[-1]
             if len(path) < 2 or counter not in (earlier.write_counter, earlier.read_counter):
+                continue
+            # ptxas sometimes waits for a blocking barrier to read its operand, and sometimes does not.
+            if earlier.mnemonic == "BAR" and "DEFER" not in earlier.opcode:
                 continue
             tma = earlier.mnemonic.startswith(("UTMA", "UBLK")) and later.mnemonic != "R2UR"
             sources = frozenset(r for r in earlier.reads if r[0] == ("UR" if tma else "R"))

@@ -54,7 +54,8 @@ def compare(toolkit: Toolkit, path: Path) -> Counter[str]:
             counts.update([title, *(f"{name}: {title} found" for name in found)])
             if found == {"basalt"}:
                 print(
-                    f"    only basalt: {change.kind} at {path.name} {kernel.name[:30]} {change.index * 16:#06x} `{kernel.code[change.index].text}`"
+                    f"    only basalt: {change.kind} at {path.name} {kernel.name[:30]} "
+                    f"{change.index * 16:#06x} `{kernel.code[change.index].text}`"
                 )
     return counts
 

@@ -124,8 +124,9 @@ def plant_faults(toolkit: Toolkit, path: Path) -> Outcome:
             outcome.found[kernel.sm, fault.kind] += 1
         else:
             outcome.misses.append(
-                f"{fault.kind}: {path.name} {kernel.name[:40]} {fault.index * 16:#06x} `{kernel.code[fault.index].text}`, "
-                f"due at {fault.reported_at * 16:#06x}; got {[(hex(error['address']), error['rule']) for error in errors]}"
+                f"{fault.kind}: {path.name} {kernel.name[:40]} {fault.index * 16:#06x} "
+                f"`{kernel.code[fault.index].text}`, due at {fault.reported_at * 16:#06x}; "
+                f"got {[(hex(error['address']), error['rule']) for error in errors]}"
             )
     return outcome
 

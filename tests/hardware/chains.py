@@ -7,7 +7,7 @@ on data and nothing loops, so a stale value changes the output and nothing else.
 import random
 import re
 
-from probes import TYPES, Kernel, read_templates
+from probes import TYPES, BareKernel, Kernel, read_templates
 
 RECORD_BYTES = 512
 INPUT_BYTES = 64
@@ -39,6 +39,14 @@ mov.u32 =r, %ctaid.x
 
 
 class Chain(Kernel):
+    def wrap(self, templates: list[str], shape: str) -> None:
+        """What a branch skips must still have a value."""
+        line, before = len(self.lines), {kind: len(names) for kind, names in self.values.items()}
+        super().wrap(templates, shape)
+        if shape == "branch":
+            new = [name for kind, names in self.values.items() for name in names[before[kind] :]]
+            self.lines[line:line] = [f"mov.{TYPES[name[1]]} {name}, 0;" for name in new]
+
     def start(self, uniform: bool) -> None:
         # The global address follows from the shared one, so that both are ready before the first load.
         self.lines.append(
@@ -65,14 +73,22 @@ class Chain(Kernel):
             self.stored += 1
 
 
+class BareChain(BareKernel, Chain):
+    pass
+
+
 def template_pools() -> list[list[str]]:
     families = read_templates()
-    pools = [families[name] for name in ("basic", "pipes", "pipes", "pipes", "integer", "float", "convert", "mma")]
-    return [[t for t in pool if not NOT_REPEATABLE.search(t)] for pool in pools] + [OWN_TEMPLATES.strip().splitlines()] * 2
+    pools = [
+        families[name] for name in ("basic", "pipes", "pairs", "pairs", "pairs", "integer", "float", "convert", "mma")
+    ]
+    return [[t for t in pool if not NOT_REPEATABLE.search(t)] for pool in pools] + [
+        OWN_TEMPLATES.strip().splitlines()
+    ] * 2
 
 
 def make_chain(rng: random.Random, name: str, pools: list[list[str]]) -> str:
-    chain = Chain(rng, uniform=rng.random() < 0.2)
+    chain = rng.choice([Chain, BareChain])(rng, uniform=rng.random() < 0.2)
     for _ in range(rng.randint(2, 4)):
         templates = [rng.choice(rng.choice(pools)) for _ in range(rng.randint(1, 3))]
         may_diverge = not any(NEEDS_WHOLE_WARP.search(template) for template in templates)

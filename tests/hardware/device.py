@@ -42,11 +42,6 @@ class Device:
         self.call("cuDeviceGetAttribute", byref(value), number, 0)
         return value.value
 
-    def name(self) -> str:
-        text = ctypes.create_string_buffer(100)
-        self.call("cuDeviceGetName", text, len(text), 0)
-        return text.value.decode()
-
     def upload(self, data: bytes) -> int:
         address = c_uint64()
         self.call("cuMemAlloc_v2", byref(address), c_size_t(len(data)))

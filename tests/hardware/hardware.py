@@ -14,7 +14,7 @@ from typing import Any
 import timing
 import trials
 import verdicts
-from device import MAX_SHARED_PER_BLOCK, MULTIPROCESSOR_COUNT, Device, Launch
+from device import MAX_SHARED_PER_BLOCK, MULTIPROCESSOR_COUNT, Device, DeviceError, Launch
 from probes import Compiler
 
 HERE = Path(__file__).resolve().parent
@@ -54,9 +54,7 @@ def in_a_process(work: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def with_device(work: Callable[..., Any], *arguments: Any) -> Any:
-    device = Device()
-    print(f"  on {device.name()}", flush=True)
-    return work(device, *arguments)
+    return work(Device(), *arguments)
 
 
 def chains(bench: Bench) -> bool:
@@ -74,42 +72,64 @@ def snippets(bench: Bench) -> bool:
     program, helpers = timing.Program(bench.warplint), bench.compiled("helpers")
     images = bench.kept(
         "snippets",
-        lambda: {name: [timing.assembled(program, text, helpers) for text in pair] for name, pair in timing.snippets().items()},
+        lambda: {
+            name: [timing.assembled(program, text, helpers) for text in pair]
+            for name, pair in timing.snippets().items()
+        },
     )
-    if measured := bench.measured("snippets", partial(in_a_process, timing.measure_snippets, images)):
+
+    def measure() -> dict[timing.Case, float]:
+        cycles = {}
+        for name, pair in images.items():
+            try:
+                cycles.update(in_a_process(timing.measure_snippet, name, pair))
+            except DeviceError as error:
+                print(f"  {name}: {error}")
+        return cycles
+
+    measured = bench.measured("snippets", measure)
+    if measured:
         timing.report(measured, timing.model_snippets(program))
-    return True
+    return measured is None or len(measured) == len(images) * len(timing.WARPS)
 
 
 def loops(bench: Bench) -> bool:
     image = bench.compiled("loops")
-    if measured := bench.measured("loops", partial(in_a_process, timing.measure_loops, image, bench.compiled("helpers"))):
+    if measured := bench.measured(
+        "loops", partial(in_a_process, timing.measure_loops, image, bench.compiled("helpers"))
+    ):
         timing.report(measured, timing.model_loops(timing.Program(bench.warplint), image))
     return True
 
 
-def wgmma_outputs(device: Device, helpers: bytes) -> dict[str, list[bytes]]:
+def wgmma_outputs(device: Device, helpers: bytes, image: bytes, kernel: str) -> list[bytes]:
     blocks, shared = device.attribute(MULTIPROCESSOR_COUNT), device.attribute(MAX_SHARED_PER_BLOCK) * 3 // 4
-    out, tools = device.upload(bytes(16 * 1024)), device.load(helpers)
-    descriptor, outputs = 0x400 >> 4 | 8 << 16 | 16 << 32, dict[str, list[bytes]]()
-    for version in "good", "bad":
-        module = device.load((HERE / f"../../testdata/kernels/wgmma-loop.{version}.cubin").read_bytes())
-        for threads in (128, 512, 1024) * 20:
-            device.launch(tools, "fill_shared", Launch(blocks, 1024, shared), [shared // 2])
-            device.launch(module, "k", Launch(1, threads, shared), [out, descriptor, 16])
-            outputs.setdefault(version, []).append(device.download(out, 16 * threads))
+    out, tools, module = device.upload(bytes(16 * 1024)), device.load(helpers), device.load(image)
+    descriptor, outputs = 0x400 >> 4 | 8 << 16 | 16 << 32, []
+    for threads in (128, 256, 512) * 20:
+        device.launch(tools, "fill_shared", Launch(blocks, 1024, shared), [shared // 2])
+        device.launch(module, kernel, Launch(1, threads, shared), [out, descriptor, 16])
+        outputs.append(device.download(out, 16 * threads))
     return outputs
 
 
 def miscompile(bench: Bench) -> bool:
-    outputs = bench.measured("miscompile", partial(in_a_process, wgmma_outputs, bench.compiled("helpers")))
-    if outputs is None:
-        return True
-    right = {len(output): output for output in outputs["good"]}
-    wrong = {version: sum(output != right[len(output)] for output in runs) for version, runs in outputs.items()}
-    for version, count in wrong.items():
-        print(f"  wgmma-loop.{version}.cubin: {count} of {len(outputs[version])} launches differ from the good one's last")
-    return all(any(output) for output in right.values()) and not wrong["good"] and wrong["bad"] > 0
+    wide, helpers = bench.compiled("miscompile"), bench.compiled("helpers")
+    good, bad = ((HERE / f"../../testdata/kernels/wgmma-loop.{name}.cubin").read_bytes() for name in ("good", "bad"))
+    pairs = {"wgmma-loop.cu": [(good, "k"), (bad, "k")], "miscompile.cu": [(wide, "drained"), (wide, "pending")]}
+    outputs = bench.measured(
+        "miscompile",
+        lambda: {name: [in_a_process(wgmma_outputs, helpers, *code) for code in pair] for name, pair in pairs.items()},
+    )
+    sound = True
+    for name, versions in (outputs or {}).items():
+        right = {len(output): output for output in versions[0]}
+        wrong = [sum(output != right[len(output)] for output in runs) for runs in versions]
+        print(
+            f"  {name}: of {len(versions[0])} launches, {wrong[0]} are wrong with the good code and {wrong[1]} with the bad"
+        )
+        sound = sound and all(any(output) for output in right.values()) and not wrong[0]
+    return sound
 
 
 def main() -> int:

@@ -1,6 +1,8 @@
 // Compiled loops of the usual kinds, to time against the model. Each runs its outer loop `steps` times, in one block.
 #include <cuda_fp16.h>
 
+#include "wgmma.h"
+
 #define LOOP_KERNEL(name) extern "C" __global__ void __launch_bounds__(512) name(float *data, int steps)
 #define STEPS _Pragma("unroll 1") for (int step = 0; step < steps; step++)
 
@@ -122,8 +124,6 @@ LOOP_KERNEL(mma_gemm) {
     for (int i = 0; i < 64; i++) data[i * 512 + threadIdx.x] = c[i / 4][i % 4];
 }
 
-#define EIGHT(i) "+f"(c[i]), "+f"(c[i + 1]), "+f"(c[i + 2]), "+f"(c[i + 3]), "+f"(c[i + 4]), "+f"(c[i + 5]), "+f"(c[i + 6]), "+f"(c[i + 7])
-
 // Needs whole warpgroups.
 LOOP_KERNEL(wgmma_gemm) {
     __shared__ __align__(1024) uint4 tile[1024];
@@ -132,11 +132,10 @@ LOOP_KERNEL(wgmma_gemm) {
     STEPS {
         asm volatile("wgmma.fence.sync.aligned;");
         for (int k = 0; k < 4; k++)
-            asm volatile("wgmma.mma_async.sync.aligned.m64n64k16.f32.f16.f16 {%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,"
-                         "%15,%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31}, %32, %33, 1, 1, 1, 0, 0;"
-                         : EIGHT(0), EIGHT(8), EIGHT(16), EIGHT(24)
+            asm volatile("wgmma.mma_async.sync.aligned.m64n64k16.f32.f16.f16 " ACCUMULATOR ", %32, %33, 1, 1, 1, 0, 0;"
+                         : BIND_32(c)
                          : "l"(descriptor + k * 128), "l"(descriptor + 512 + k * 128));
-        asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" : EIGHT(0), EIGHT(8), EIGHT(16), EIGHT(24));
+        asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" : BIND_32(c));
     }
     for (int i = 0; i < 32; i++) data[i * 512 + threadIdx.x] = c[i];
 }

@@ -47,6 +47,18 @@ TOP:
 --:-:-:-:5 EXIT;
 """
 
+# warplint encodes what a listing shows. The GPU also wants these unused operands to be RZ and PT.
+CARRY_IN, CARRY_OUT, THIRD_SOURCE = 15 << 87, 7 << 81, 255 << 64
+UNUSED_OPERANDS = {
+    "IADD3": CARRY_IN | 15 << 77,
+    "UIADD3": CARRY_IN | 15 << 77,
+    "IMAD": CARRY_IN | CARRY_OUT,
+    "LEA": CARRY_IN | THIRD_SOURCE,
+    "F2FP": THIRD_SOURCE,
+    "ISETP": 7 << 68,
+}
+BARRIER_0 = 0x7B1D
+
 Case = tuple[str, int]  # a name and a number of warps
 
 
@@ -75,7 +87,11 @@ def snippets() -> dict[str, list[bytes]]:
 
 def assembled(program: Program, listing: bytes, helpers: bytes) -> bytes:
     dump = program.output(listing, "dump", "--from", "turingas", "--dialect", "cuobjdump").decode()
-    code = b"".join(int(half, 16).to_bytes(8, "little") for half in re.findall(r"/\* 0x([0-9a-f]{16}) \*/", dump))
+    words = []
+    for mnemonic, low, high in re.findall(r"\*/ (?:@\S+ )?(\w+).*/\* (0x\w+) \*/\n */\* (0x\w+)", dump):
+        first = BARRIER_0 if mnemonic == "BAR" else int(low, 16)
+        words.append(int(high, 16) << 64 | first | UNUSED_OPERANDS.get(mnemonic, 0))
+    code = cubin.pack(words)
     room = cubin.kernels(helpers)["room"]
     if len(code) > room.size:
         raise ValueError("a snippet is too long for the kernel that holds it")
@@ -98,12 +114,10 @@ def clock_span(device: Device, image: bytes, warps: int, data: int) -> float:
     return float(statistics.median(spans))
 
 
-def measure_snippets(device: Device, images: dict[str, list[bytes]]) -> dict[Case, float]:
+def measure_snippet(device: Device, name: str, images: list[bytes]) -> dict[Case, float]:
     data = device.upload(bytes(2 * RESULTS_OFFSET))
     return {
-        (name, warps): slope([clock_span(device, image, warps, data) for image in pair], COPIES)
-        for name, pair in images.items()
-        for warps in WARPS
+        (name, warps): slope([clock_span(device, image, warps, data) for image in images], COPIES) for warps in WARPS
     }
 
 

@@ -73,7 +73,9 @@ def stripped_of_stalls(kernel: str, code: list[Instruction]) -> Trial:
 def stripped_of_counters(kernel: str, code: list[Instruction]) -> Trial:
     """Those that order memory stay, since no register shows the need for them."""
     plain = [step for step in code if step.mnemonic not in ORDERING | {"LDGSTS"}]
-    return Trial(kernel, "all counters by fix", {step.index: step.word & ~WAIT_FIELD | COUNTER_FIELDS for step in plain})
+    return Trial(
+        kernel, "all counters by fix", {step.index: step.word & ~WAIT_FIELD | COUNTER_FIELDS for step in plain}
+    )
 
 
 @dataclass(frozen=True)
@@ -128,8 +130,8 @@ class Subject:
         stripped = [[strip(*item) for item in kernels.items()] for strip in (stripped_of_stalls, stripped_of_counters)]
         mended = [self.fixed(batch) for batch in repaired + stripped if batch]
         mended.append(self.fixed([Trial(name, "fix --advice", {}) for name in kernels], "--advice"))
-        # The second run of the compiler's code shows whether its output is repeatable.
-        return untouched * 2 + [trial for batch in judged + mended for trial in batch]
+        # Running the compiler's code again shows whether its output is repeatable.
+        return untouched * 2 + [trial for batch in judged + mended for trial in batch] + untouched
 
 
 def prepare(warplint: Path, compiler: Compiler, seed: int, folder: Path) -> tuple[bytes, list[Trial]]:

@@ -61,7 +61,9 @@ def run_all(helpers: bytes, batches: list[Batch]) -> list[str]:
             batches = ([(image, trials[1:])] if trials[1:] else []) + batches[1:]
         worker.kill()
         worker.join()
-        if failed and (str(answer) == "no answer" or sum(" " in result for result in results) > 20 + len(results) // 100):
+        if failed and (
+            str(answer) == "no answer" or sum(" " in result for result in results) > 20 + len(results) // 100
+        ):
             raise DeviceError(f"stopped after {len(results)} trials, at {trials[0]}: {answer}")
     return results
 

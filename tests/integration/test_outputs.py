@@ -42,7 +42,8 @@ class Page(InFolder):
         """Runs a script after the page's own, and gives what it returns."""
         self.shell(f"warplint report {inputs} -o page.html", status)
         page = self.folder / "page.html"
-        probe = f"<script>{HELPERS} document.body.append(html('output', {{}}, JSON.stringify((() => {{ {script} }})())));</script>"
+        result = f"JSON.stringify((() => {{ {script} }})())"
+        probe = f"<script>{HELPERS} document.body.append(html('output', {{}}, {result}));</script>"
         page.write_bytes(page.read_bytes() + probe.encode())
         dom = self.shell(
             f"chromium --headless --no-sandbox --disable-gpu --user-data-dir=profile --window-size=1400,1000 --dump-dom file://{page}"
@@ -51,14 +52,18 @@ class Page(InFolder):
 
     def test_overview_sorts_and_searches(self):
         script = """const first = text('td.name'); all('th button')[0].click(); const sorted = text('td.name');
-            press('/'); document.activeElement.value = 'transpose sm_90'; document.activeElement.dispatchEvent(new Event('input'));
+            press('/'); document.activeElement.value = 'transpose sm_90';
+            document.activeElement.dispatchEvent(new Event('input'));
             return [first, sorted, all('tbody tr').length];"""
         self.assertEqual(self.evaluate(f"{KERNELS}/patterns.fatbin {BAD}", script, 1), ["k", "array_of_structures", 3])
 
     def test_a_kernel_by_keyboard_and_in_both_themes(self):
-        script = """all('.listing')[0].focus(); press('Home'); press('ArrowDown'); const second = text('.chosen .place'); press('n');
-            const shade = () => getComputedStyle(document.body).backgroundColor, light = shade(); all('#theme')[0].click();
-            return [second, text('.chosen .place'), all('.rows path').length, all('.graph g').length, all('.timeline g').length > 100,
+        script = """all('.listing')[0].focus(); press('Home'); press('ArrowDown');
+            const second = text('.chosen .place'); press('n');
+            const shade = () => getComputedStyle(document.body).backgroundColor, light = shade();
+            all('#theme')[0].click();
+            return [second, text('.chosen .place'), all('.rows path').length, all('.graph g').length,
+                    all('.timeline g').length > 100,
                     text('.remark').includes('WARPGROUP.DEPBAR.LE'), light !== shade()];"""
         self.assertEqual(self.evaluate(BAD, script, 1), ["0x0010", "0x00f0", 6, 3, True, True, True])
 

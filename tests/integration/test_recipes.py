@@ -36,6 +36,7 @@ class Recipes(InFolder):
 
     def test_triton_cache(self):
         self.shell(
-            f"mkdir -p cache/A1; cd cache/A1; cp {KERNELS}/tile.sm_86.cubin k.cubin; echo '{{}}' > k.json; echo '.version 8.4' > k.ptx"
+            f"mkdir -p cache/A1; cd cache/A1; cp {KERNELS}/tile.sm_86.cubin k.cubin; "
+            f"echo '{{}}' > k.json; echo '.version 8.4' > k.ptx"
         )
         self.assertIn("0 unchecked in 2 kernels", self.shell(f"TRITON_CACHE_DIR=cache; {recipe('Triton')}"))

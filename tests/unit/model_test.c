@@ -111,7 +111,7 @@ static void memory_issue_table(void) {
     struct simulation simulation = {0};
     for (unsigned i = 0; i < 8; i++) {
         const struct core *core = &simulate(&simulation, 86, i % 4 + 1, "", loads[i / 4], 10, "")->core;
-        EXPECT_CYCLES(core->events.count, 10 * (i % 4 + 1));
+        EXPECT_CYCLES(core->events.count, (size_t)10 * (i % 4 + 1));
         FOR_EACH (const struct issue_event, event, core->events)
             EXPECT_CYCLES(event->cycle, first_warp[i % 4][event->step] + (event->step < 5 ? 0 : 2 * event->warp));
     }
@@ -148,10 +148,10 @@ static void memory_latency_table(void) {
     };
     const char *const sizes[] = {"", ".64", ".128"};
     for (size_t i = 0; i < COUNT_OF(rows) * 3; i++) {
-        if (rows[i / 3].released[i % 3])
-            EXPECT_CYCLES(waited_for("R0:W-", rows[i / 3].operation, sizes[i % 3]), rows[i / 3].released[i % 3]);
-        if (rows[i / 3].done[i % 3])
-            EXPECT_CYCLES(waited_for("R-:W0", rows[i / 3].operation, sizes[i % 3]), rows[i / 3].done[i % 3]);
+        const char *operation = rows[i / 3].operation;
+        const unsigned released = rows[i / 3].released[i % 3], done = rows[i / 3].done[i % 3];
+        if (released) EXPECT_CYCLES(waited_for("R0:W-", operation, sizes[i % 3]), released);
+        if (done) EXPECT_CYCLES(waited_for("R-:W0", operation, sizes[i % 3]), done);
     }
 }
 

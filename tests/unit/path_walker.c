@@ -61,7 +61,11 @@ static bool too_close(const struct walk *walk, size_t earlier, size_t later, uns
     unsigned distance = 0;
     for (size_t step = earlier; step < later; step++) {
         if (step > earlier && walk->path[step]->guard == GUARD_ALWAYS && writes(walk, step, reg)) return false;
-        distance += walk->path[step]->control.stall;
+        const struct instruction *here = walk->path[step];
+        const bool waited = has_trait(here, TRAIT_LINGERS) && here->guard == GUARD_ALWAYS &&
+                            walk->path[step + 1]->control.wait_mask >> here->control.write_counter & 1;
+        distance += waited && (here->control.stall > 1 || here->control.yield) ? MAX(here->control.stall, 9)
+                                                                               : here->control.stall;
     }
     return distance < needed;
 }

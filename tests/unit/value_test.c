@@ -71,8 +71,8 @@ static void add_statement(struct text *text, struct statement statement) {
         "LOP3.LUT t, a, n, RZ, 0xC0, !PT",
         "PRMT t, a, n, b",
         "SEL t, a, b, P0",
-        "IMAD.WIDE.U32 R10, a, n, RZ ;\n" LINE "MOV t, R11",
-        "IADD3 RZ, P1, a, -b, RZ ;\n" LINE "IADD3.X t, c, RZ, RZ, P1, !PT",
+        ("IMAD.WIDE.U32 R10, a, n, RZ ;\n" LINE "MOV t, R11"),
+        ("IADD3 RZ, P1, a, -b, RZ ;\n" LINE "IADD3.X t, c, RZ, RZ, P1, !PT"),
         "S2UR UR4, SR_CTAID.X ;\n" LINE "UIMAD UR4, UR4, n, URZ ;\n" LINE "IADD3 t, a, UR4, RZ",
         "ISETP.LT.AND P0, PT, a, b, PT"};
     text_format(text, LINE "%s", statement.guard ? statement.guard > 0 ? "@P0 " : "@!P0 " : "");
