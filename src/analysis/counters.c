@@ -4,7 +4,7 @@
 // one rule covers wait masks, in-order queues, DEPBAR, LDGSTS groups and wgmma groups.
 //
 // A join keeps a fact unless another about the same registers is at least as hard to retire, so no precision is lost.
-// A bitset of the pending registers makes the common case one AND for each operand.
+// Marks on the pending registers make the common case one AND for each operand.
 #include "analysis/counters.h"
 
 #include <stddef.h>
@@ -12,8 +12,8 @@
 #include <string.h>
 
 #include "analysis/feasibility.h"
+#include "analysis/marks.h"
 #include "analysis/waits.h"
-#include "sass/register_set.h"
 
 enum { SEARCH_STEPS = 20000000 };
 enum { IS_WRITE = 1, IS_ASYNC = 2, IS_TENSOR_LOAD = 4 };
@@ -29,7 +29,8 @@ struct pending {
     uint8_t flags;
     uint16_t queue;
     uint8_t guard;
-    uint8_t raced_counter;
+    uint8_t raced_counter : 7;
+    bool is_carried : 1;  // from the block's entry; such facts come first in the list
     uint64_t behind;
     // Increments by the previous instruction that the next one's wait does not see yet.
     uint64_t unseen;
@@ -51,9 +52,8 @@ struct counter_analysis {
     uint64_t ceilings;
     size_t search_steps;
     // Summaries of the list. They may hold more than it does.
-    struct register_set registers[2];
+    struct marks marks;  // a guard bars writes too
     uint64_t any_behind;
-    uint32_t guards;
     bool any_unseen;
 };
 
@@ -85,16 +85,15 @@ static uint64_t thresholds_of(struct wait wait) {
 }
 
 static inline void summarise(struct counter_analysis *analysis, const struct pending *pending) {
-    set_add(&analysis->registers[pending->flags & IS_WRITE], (struct access){pending->first, pending->count, 0});
+    add_marks(&analysis->marks, pending->first, pending->count, BARS_WRITES | (pending->flags & IS_WRITE) * BARS_READS);
+    analysis->marks.of[guard_register(pending->guard)] |= BARS_WRITES;
     analysis->any_behind |= pending->behind;
-    analysis->guards |= 1U << pending->guard % GUARD_NEGATED;
     analysis->any_unseen |= pending->unseen != 0;
 }
 
 static void clear_summary(struct counter_analysis *analysis) {
-    memset(analysis->registers, 0, sizeof analysis->registers);
+    analysis->marks = (struct marks){0};
     analysis->any_behind = 0;
-    analysis->guards = 0;
     analysis->any_unseen = false;
 }
 
@@ -230,8 +229,6 @@ static void check_release(struct counter_analysis *analysis, uint32_t index) {
 }
 
 static void forget_guard(struct counter_analysis *analysis, unsigned predicate) {
-    if (!(analysis->guards >> predicate & 1)) return;
-    analysis->guards &= ~(1U << predicate);
     FOR_EACH (struct pending, pending, analysis->list)
         if (pending->guard % GUARD_NEGATED == predicate) pending->guard = GUARD_ALWAYS;
 }
@@ -244,31 +241,28 @@ static bool subsumes(const void *left, const void *right) {
            at_least(b->behind + b->unseen, a->behind + a->unseen) == LANE_TOPS;
 }
 
-static void increment(struct counter_analysis *analysis, struct pending *pending, uint64_t counts, uint32_t index) {
-    const struct control control = analysis->kernel->instructions.items[index].control;
-    if (!counts) return;
-    // An increment takes a cycle longer to land than the next instruction takes to look.
-    if (control.stall < 2 && !control.yield && !(pending->flags & IS_ASYNC)) {
-        pending->unseen = counts;
-        if (pending->raced_at == NO_INSTRUCTION) pending->incrementer = index;
-        analysis->any_unseen = true;
+// An increment takes a cycle longer to land than the next instruction takes to look.
+static inline void increment(struct counter_analysis *analysis, struct pending *pending, uint64_t counts,
+                             bool lands_late, uint32_t index) {
+    if (lands_late) {
+        pending->unseen |= counts;
+        pending->incrementer = pending->raced_at == NO_INSTRUCTION ? index : pending->incrementer;
+        analysis->any_unseen |= counts != 0;
     } else {
         pending->behind = add_capped(pending->behind, counts, analysis->ceilings);
         analysis->any_behind |= pending->behind;
     }
 }
 
-static void add_pending(struct counter_analysis *analysis, const struct pending *added) {
-    summarise(analysis, added);
-    PUSH(analysis->list, *added);
-}
-
 // An access that is repeated before any wait replaces the earlier one, which keeps the list short.
-static void drop_subsumed(struct counter_analysis *analysis, const struct pending *added) {
+static void drop_subsumed(struct counter_analysis *analysis) {
+    const struct pending *added = &LAST(analysis->list);
     struct pending *kept = analysis->list.items;
     FOR_EACH (struct pending, pending, analysis->list) {
-        bool same = pending->first == added->first && pending->count == added->count && pending->flags == added->flags;
-        if (!same || !subsumes(added, pending)) *kept++ = *pending;
+        bool same = (pending->first == added->first) & (pending->count == added->count) & (pending->flags == added->flags);
+        if (same && pending != added && subsumes(added, pending)) continue;
+        if (kept != pending) *kept = *pending;
+        kept++;
     }
     analysis->list.count = (size_t)(kept - analysis->list.items);
 }
@@ -276,33 +270,39 @@ static void drop_subsumed(struct counter_analysis *analysis, const struct pendin
 static void issue_counted(struct counter_analysis *analysis, uint32_t index) {
     const struct instruction *instruction = &analysis->kernel->instructions.items[index];
     const struct isa_behaviour *behaviour = behaviour_of(instruction);
+    const struct control control = instruction->control;
     const bool async = behaviour->traits & TRAIT_ASYNC;
-    uint64_t on_write = one_in(instruction->control.write_counter);
-    uint64_t on_read = one_in(instruction->control.read_counter) + on_write;
-    if (async) on_read = on_write = (uint64_t)has_trait(instruction, TRAIT_COMMITS) << 8 * GROUP_COUNTER;
-    for (size_t i = 0; on_read && i < analysis->list.count; i++) {
+    // Only the next instruction can tell that an increment is late, and only if it waits.
+    const bool next_may_wait = index + 1 == analysis->cfg->blocks.items[analysis->block].end || instruction[1].control.wait_mask;
+    const bool lands_late = (control.stall < 2) & !control.yield & !async & next_may_wait;
+    uint64_t counts[2];  // for a read, and for a write
+    counts[true] = one_in(control.write_counter);
+    counts[false] = one_in(control.read_counter) + counts[true];
+    if (async) counts[0] = counts[1] = (uint64_t)has_trait(instruction, TRAIT_COMMITS) << 8 * GROUP_COUNTER;
+    const uint16_t follows[2] = {behaviour->follows_reads, behaviour->follows_writes};
+    for (size_t i = 0; counts[false] && i < analysis->list.count; i++) {
         struct pending *pending = &analysis->list.items[i];
         const bool was_write = pending->flags & IS_WRITE;
-        if (stays_behind(behaviour, pending->queue, was_write))
-            increment(analysis, pending, was_write ? on_write : on_read, index);
+        increment(analysis, pending, counts[was_write] & -(uint64_t)((pending->queue & follows[was_write]) != 0), lands_late, index);
     }
     for (unsigned i = 0; i < instruction->access_count; i++) {
         const struct access access = accesses_of(analysis->kernel, instruction)[i];
         const bool is_write = i >= instruction->read_count;
         if (!is_late(instruction, access, is_write)) continue;
         if (async && !is_write && access.port == isa_ports[behaviour->latency_class][FILE_R][ROLE_ADDEND]) continue;
-        struct pending added = {.fact = {index, NO_TRAIL},
+        const bool is_tensor_load = is_write && behaviour->traits & TRAIT_TENSOR_LOAD;
+        const bool early = access.first >= FIRST_P && behaviour->traits & TRAIT_EARLY_PREDICATE;
+        const bool repeats = is_marked(&analysis->marks, access, is_write ? BARS_READS : BARS_WRITES);
+        PUSH(analysis->list, (struct pending){.fact = {index, NO_TRAIL},
                                 .first = access.first,
                                 .count = access.count,
-                                .flags = (uint8_t)(is_write * IS_WRITE | async * IS_ASYNC),
+                                .flags = (uint8_t)(is_write * IS_WRITE | async * IS_ASYNC | is_tensor_load * IS_TENSOR_LOAD),
                                 .queue = is_write ? behaviour->write_queue : behaviour->read_queue,
                                 .guard = instruction->guard,
-                                .raced_at = NO_INSTRUCTION};
-        if (is_write && behaviour->traits & TRAIT_TENSOR_LOAD) added.flags |= IS_TENSOR_LOAD;
-        const bool early = access.first >= FIRST_P && behaviour->traits & TRAIT_EARLY_PREDICATE;
-        increment(analysis, &added, is_write && !early ? on_write : on_read, index);
-        if (set_overlaps(&analysis->registers[is_write], access)) drop_subsumed(analysis, &added);
-        add_pending(analysis, &added);
+                                .raced_at = NO_INSTRUCTION});
+        increment(analysis, &LAST(analysis->list), counts[is_write && !early], lands_late, index);
+        summarise(analysis, &LAST(analysis->list));
+        if (repeats) drop_subsumed(analysis);
     }
 }
 
@@ -318,21 +318,30 @@ static void await_reads(struct counter_analysis *analysis, uint32_t index) {
     analysis->list.count = (size_t)(kept - analysis->list.items);
 }
 
-static void run_instruction(struct counter_analysis *analysis, uint32_t index) {
-    const struct instruction *instruction = &analysis->kernel->instructions.items[index];
-    const struct access *accesses = accesses_of(analysis->kernel, instruction);
-    const uint32_t traits = behaviour_of(instruction)->traits;
+static inline bool is_barred(const struct counter_analysis *analysis, const struct instruction *instruction,
+                             const struct access *accesses, unsigned position) {
+    return is_marked(&analysis->marks, accesses[position], position < instruction->read_count ? BARS_READS : BARS_WRITES);
+}
+
+static void run_waits(struct counter_analysis *analysis, const struct instruction *instruction, uint32_t index) {
     if (instruction->control.wait_mask && analysis->observer) show_outstanding(analysis, index);
-    if (instruction->control.wait_mask || analysis->any_unseen)
-        apply_wait(analysis, thresholds_of(mask_wait(instruction)), index);
+    apply_wait(analysis, thresholds_of(mask_wait(instruction)), index);
     // A DEPBAR looks at the counters after it has issued, and by then it sees every increment.
-    if (traits & (TRAIT_DEPBAR | TRAIT_ASYNC_WAIT)) apply_wait(analysis, thresholds_of(wait_of(instruction)), index);
-    for (unsigned i = 0; i < instruction->read_count; i++)
-        if (set_overlaps(&analysis->registers[IS_WRITE], accesses[i])) check_access(analysis, index, i);
-    for (unsigned i = instruction->read_count; i < instruction->access_count; i++)
-        if (set_overlaps(&analysis->registers[IS_WRITE], accesses[i]) ||
-            set_overlaps(&analysis->registers[0], accesses[i]))
-            check_access(analysis, index, i);
+    if (has_trait(instruction, TRAIT_DEPBAR | TRAIT_ASYNC_WAIT))
+        apply_wait(analysis, thresholds_of(wait_of(instruction)), index);
+}
+
+static inline void run_instruction(struct counter_analysis *analysis, const struct instruction *instruction,
+                                   const struct access *accesses, uint32_t index) {
+    const uint32_t traits = behaviour_of(instruction)->traits;
+    if (instruction->control.wait_mask | analysis->any_unseen | (traits & (TRAIT_DEPBAR | TRAIT_ASYNC_WAIT)))
+        run_waits(analysis, instruction, index);
+    const unsigned count = analysis->list.count > 0 ? instruction->access_count : 0;
+    unsigned position = 0;
+    while (position < count && !is_barred(analysis, instruction, accesses, position)) position++;
+    if (position == count && !(traits & (TRAIT_COUNTED | TRAIT_REDIRECTED))) return;
+    for (; position < count; position++)
+        if (is_barred(analysis, instruction, accesses, position)) check_access(analysis, index, position);
     if (traits & TRAIT_RELEASES) check_release(analysis, index);
     if (is_counted(instruction)) issue_counted(analysis, index);
     if (traits & TRAIT_AWAITS_READS) await_reads(analysis, index);
@@ -353,15 +362,23 @@ static void check_leaving(struct counter_analysis *analysis, uint32_t last) {
 }
 
 static const void *run_block(void *context, uint32_t index, bool again, const void *entry, size_t *count) {
-    (void)again;
     struct counter_analysis *analysis = context;
     const struct block *block = &analysis->cfg->blocks.items[index];
     analysis->block = index;
     RESIZE(analysis->list, *count);
     memcpy(analysis->list.items, entry, *count * sizeof(struct pending));
     clear_summary(analysis);
-    FOR_EACH (const struct pending, pending, analysis->list) summarise(analysis, pending);
-    for (uint32_t i = block->first; i < block->end; i++) run_instruction(analysis, i);
+    FOR_EACH (struct pending, pending, analysis->list) {
+        pending->is_carried = true;
+        summarise(analysis, pending);
+    }
+    const struct instruction *instructions = analysis->kernel->instructions.items;
+    const struct access *accesses = analysis->kernel->accesses.items;
+    for (uint32_t i = block->first, end = block->end; i < end; i++) {
+        // Facts do not affect each other, so once the entry state has run out the rest goes as it did the first time.
+        if (again && (analysis->list.count == 0 || !analysis->list.items[0].is_carried)) return NULL;
+        run_instruction(analysis, &instructions[i], accesses + instructions[i].first_access, i);
+    }
     if (block->leaves) check_leaving(analysis, block->end - 1);
     *count = analysis->list.count;
     return analysis->list.items;
@@ -409,7 +426,7 @@ void observe_waits(struct counter_analysis *analysis, const struct wait_observer
     for (uint32_t block = 0; block < analysis->cfg->blocks.count; block++) {
         const struct block_state *state = &analysis->fixpoint.states.items[block];
         size_t count = state->count;
-        run_block(analysis, block, true, analysis->fixpoint.facts.items + state->offset, &count);
+        run_block(analysis, block, false, analysis->fixpoint.facts.items + state->offset, &count);
     }
     analysis->observer = NULL;
     analysis->hazards = NULL;

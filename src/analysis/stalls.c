@@ -1,31 +1,33 @@
-// Inside a block every register has a chain of its recent writes and one of its recent reads, newest first, each with
-// the cycle it issued in. An unguarded write ends both chains; a guarded one may not happen, and only adds to them.
+// Inside a block, each register has a summary of its recent accesses, from which one look-up tells that a new access is
+// far enough from all of them. Where it cannot, the instructions before are searched for those that are too close. An
+// unguarded write hides all earlier accesses; a guarded one may not happen, and hides none.
+//
 // Across an edge go the few accesses that are younger than their port's longest latency, and a join keeps the youngest.
 #include "analysis/stalls.h"
 
 #include <stddef.h>
 #include <stdlib.h>
 
-enum { PREDICATES = REGISTER_COUNT - FIRST_P };
+// Longer than any latency. The clock skips that much between blocks, which saves clearing the summaries.
+enum { LONG_AGO = 512 };
 
-// Cycles count from the start of the block, so an access that is carried in has a negative one.
 struct event {
     struct fact fact;
     uint16_t reg;
     uint8_t port;
     bool is_write;
-    int32_t cycle;
-    // From this cycle on, neither it nor an older one in its chain constrains anything.
-    int32_t chain_settled;
-    uint32_t previous;
+    uint16_t age;  // in cycles
     uint8_t guard;
-    bool overwritten;
 };
 
-struct chain {
-    uint32_t newest;
-    uint32_t visit;
-    int32_t settled;
+// An access is clear of all earlier writes once the latency from `port` has passed since `since`.
+struct summary {
+    int64_t since;
+    size_t port;
+    int64_t writes_settled;
+    int64_t reads_settled;
+    int64_t written;
+    int64_t hidden_before;
 };
 
 struct stall_analysis {
@@ -34,48 +36,63 @@ struct stall_analysis {
     const struct isa_latencies *latencies;
     struct hazards *hazards;
     struct fixpoint fixpoint;
-    ARRAY(struct event) events;
-    ARRAY(struct event) carried;
     uint32_t block;
-    int32_t now;
-    // Chains of another visit to a block are empty, which saves clearing them.
-    uint32_t visit;
-    struct chain chains[2][REGISTER_COUNT];
-    // Guards of events before this one speak of the predicate's old value.
-    uint32_t predicate_changed[PREDICATES];
+    const struct event *entry;
+    size_t entry_count;
+    ARRAY(struct event) recent;
+    int64_t started;  // when the block did
+    int64_t now;
+    unsigned reach;  // the longest horizon in this kernel
+    struct summary summaries[REGISTER_COUNT];
 };
 
-static int32_t horizon(const struct stall_analysis *analysis, const struct event *event) {
-    return (event->is_write ? analysis->latencies->after_write : analysis->latencies->after_read)[event->port];
+static unsigned horizon(const struct stall_analysis *analysis, bool is_write, unsigned port) {
+    return (is_write ? analysis->latencies->after_write : analysis->latencies->after_read)[port];
 }
 
-static bool is_live(const struct stall_analysis *analysis, const struct chain *chain) {
-    return chain->visit == analysis->visit && chain->settled > analysis->now;
+static inline void add_recent(struct stall_analysis *analysis, struct event event) {
+    const int64_t cycle = analysis->now - event.age;
+    if (cycle < analysis->summaries[event.reg].hidden_before) return;
+    // A guard speaks of its predicate's value at the time.
+    if (analysis->summaries[guard_register(event.guard)].written >= MAX(analysis->started, cycle))
+        event.guard = GUARD_ALWAYS;
+    PUSH(analysis->recent, event);
 }
 
-static void add_event(struct stall_analysis *analysis, struct event event, int32_t settled) {
-    struct chain *chain = &analysis->chains[event.is_write][event.reg];
-    bool live = is_live(analysis, chain);
-    event.previous = live ? chain->newest : UINT32_MAX;
-    event.chain_settled = live ? MAX(settled, chain->settled) : settled;
-    *chain = (struct chain){(uint32_t)analysis->events.count, analysis->visit, event.chain_settled};
-    PUSH(analysis->events, event);
+// Lists the accesses before `end` that can still constrain something, youngest first.
+static void gather_recent(struct stall_analysis *analysis, uint32_t end) {
+    const uint32_t first = analysis->cfg->blocks.items[analysis->block].first;
+    unsigned age = 0;
+    analysis->recent.count = 0;
+    for (uint32_t index = end; index-- > first;) {
+        const struct instruction *instruction = &analysis->kernel->instructions.items[index];
+        const struct access *accesses = accesses_of(analysis->kernel, instruction);
+        if ((age += cycles_to_next(analysis->kernel, index)) >= analysis->reach) return;
+        for (unsigned i = instruction->access_count; i-- > 0;) {
+            const bool is_write = i >= instruction->read_count;
+            if (age >= horizon(analysis, is_write, accesses[i].port) ||
+                (has_trait(instruction, TRAIT_COUNTED) && is_late(instruction, accesses[i], is_write)))
+                continue;
+            for (uint16_t reg = accesses[i].first; reg < accesses[i].first + accesses[i].count; reg++)
+                add_recent(analysis, (struct event){{index, NO_TRAIL}, reg, accesses[i].port, is_write, (uint16_t)age, instruction->guard});
+        }
+    }
+    for (size_t i = 0; i < analysis->entry_count; i++) {
+        struct event event = analysis->entry[i];
+        event.age += age;
+        if (event.age < horizon(analysis, event.is_write, event.port)) add_recent(analysis, event);
+    }
 }
 
-static struct event *next_in_chain(const struct stall_analysis *analysis, uint32_t index) {
-    bool live = index != UINT32_MAX && analysis->events.items[index].chain_settled > analysis->now;
-    return live ? &analysis->events.items[index] : NULL;
-}
-
-static unsigned current_guard(const struct stall_analysis *analysis, const struct event *event) {
-    size_t index = (size_t)(event - analysis->events.items);
-    return index < analysis->predicate_changed[event->guard % GUARD_NEGATED] ? GUARD_ALWAYS : event->guard;
-}
-
-static void report(struct stall_analysis *analysis, const struct event *event, enum dependence dependence,
-                   uint32_t later, uint8_t port) {
-    const uint8_t *guard_ports =
-        isa_ports[behaviour_of(&analysis->kernel->instructions.items[later])->latency_class][port / PORTS_PER_FILE];
+static void weigh(struct stall_analysis *analysis, const struct event *event, bool is_write, uint32_t later,
+                  uint8_t port) {
+    const struct instruction *instruction = &analysis->kernel->instructions.items[later];
+    const enum dependence dependence = !is_write ? DEPENDENCE_RAW : event->is_write ? DEPENDENCE_WAW : DEPENDENCE_WAR;
+    const uint8_t needed = analysis->latencies->cycles[dependence][event->port][port % PORTS_PER_FILE];
+    if (!(is_write || event->is_write) || event->age >= needed ||
+        guards_separate(event->guard, instruction->guard, event->reg))
+        return;
+    const uint8_t guard_port = isa_ports[behaviour_of(instruction)->latency_class][port / PORTS_PER_FILE][ROLE_GUARD];
     PUSH(analysis->hazards->list,
          (struct hazard){.kind = HAZARD_STALL,
                          .dependence = dependence,
@@ -85,144 +102,115 @@ static void report(struct stall_analysis *analysis, const struct event *event, e
                          .trail = event->fact.trail,
                          .reg = event->reg,
                          .leaves = port == isa_ports[CLASS_EXTERNAL][port / PORTS_PER_FILE][ROLE_DATA],
-                         .later_is_guard = event->reg >= FIRST_P && port == guard_ports[ROLE_GUARD],
-                         .distance = (uint8_t)(analysis->now - event->cycle),
-                         .needed = analysis->latencies->cycles[dependence][event->port][port % PORTS_PER_FILE],
+                         .later_is_guard = event->reg >= FIRST_P && port == guard_port,
+                         .distance = (uint8_t)event->age,
+                         .needed = needed,
                          .earlier_port = event->port,
                          .later_port = port});
 }
 
-static void walk_chain(struct stall_analysis *analysis, enum dependence dependence, unsigned reg, uint8_t port,
-                       uint32_t index) {
-    struct chain *chain = &analysis->chains[dependence != DEPENDENCE_WAR][reg];
-    const unsigned guard = analysis->kernel->instructions.items[index].guard;
-    const bool overwrites = dependence != DEPENDENCE_RAW && guard == GUARD_ALWAYS;
-    for (struct event *event = next_in_chain(analysis, chain->newest); event;
-         event = next_in_chain(analysis, event->previous)) {
-        int32_t needed = analysis->latencies->cycles[dependence][event->port][port % PORTS_PER_FILE];
-        if (analysis->now - event->cycle < needed && !guards_separate(current_guard(analysis, event), guard, reg))
-            report(analysis, event, dependence, index, port);
-        event->overwritten = overwrites;
-    }
-    if (overwrites) chain->settled = 0;
-}
-
-static inline void check_chain(struct stall_analysis *analysis, enum dependence dependence, unsigned reg, uint8_t port,
-                               uint32_t index) {
-    if (is_live(analysis, &analysis->chains[dependence != DEPENDENCE_WAR][reg]))
-        walk_chain(analysis, dependence, reg, port, index);
-}
-
-static void check_instruction(struct stall_analysis *analysis, uint32_t index) {
+static __attribute__((noinline)) void look_back(struct stall_analysis *analysis, uint32_t index) {
     const struct instruction *instruction = &analysis->kernel->instructions.items[index];
     const struct access *accesses = accesses_of(analysis->kernel, instruction);
-    for (unsigned i = 0; i < instruction->read_count; i++)
-        for (unsigned reg = accesses[i].first; reg < accesses[i].first + accesses[i].count; reg++)
-            check_chain(analysis, DEPENDENCE_RAW, reg, accesses[i].port, index);
-    for (unsigned i = instruction->read_count; i < instruction->access_count; i++) {
-        for (unsigned reg = accesses[i].first; reg < accesses[i].first + accesses[i].count; reg++) {
-            check_chain(analysis, DEPENDENCE_WAW, reg, accesses[i].port, index);
-            check_chain(analysis, DEPENDENCE_WAR, reg, accesses[i].port, index);
-        }
+    gather_recent(analysis, index);
+    for (unsigned i = 0; i < instruction->access_count; i++)
+        FOR_EACH (const struct event, event, analysis->recent)
+            if (access_overlaps(accesses[i], event->reg, 1))
+                weigh(analysis, event, i >= instruction->read_count, index, accesses[i].port);
+}
+
+// With two writes in flight, nothing is taken to be clear until both have settled.
+static inline void note_write(struct stall_analysis *analysis, struct summary *summary, uint8_t port, int64_t cycle,
+                              bool hides) {
+    const bool alone = hides | (summary->writes_settled <= cycle);
+    const int64_t settled = cycle + horizon(analysis, true, port);
+    summary->writes_settled = alone ? settled : MAX(summary->writes_settled, settled);
+    summary->since = alone ? cycle : summary->writes_settled;
+    summary->port = port;
+    summary->hidden_before = hides ? cycle : summary->hidden_before;
+    summary->written = cycle;
+}
+
+static inline void run_instruction(struct stall_analysis *analysis, const struct instruction *instruction,
+                                   const struct access *reads, uint32_t index) {
+    const struct isa_latencies *latencies = analysis->latencies;
+    const struct access *writes = reads + instruction->read_count, *end = reads + instruction->access_count;
+    const int64_t now = analysis->now;
+    bool is_close = false;
+    for (const struct access *write = writes; write < end; write++) {
+        const struct summary *summary = &analysis->summaries[write->first], *last = summary + write->count;
+        do {
+            if (summary->reads_settled > now || summary->since + latencies->cycles[DEPENDENCE_WAW][summary->port][write->port % PORTS_PER_FILE] > now) is_close = true;
+        } while (++summary < last);
     }
-}
-
-// Most reads can constrain only the very next instruction, and need no event unless that overwrites them.
-static bool read_is_harmless(const struct stall_analysis *analysis, const struct instruction *next, struct access read,
-                             int32_t settled) {
-    if (!next || settled > analysis->now + next->control.stall) return false;
-    for (unsigned i = next->read_count; i < next->access_count; i++)
-        if (access_overlaps(accesses_of(analysis->kernel, next)[i], read.first, read.count)) return false;
-    return true;
-}
-
-static void issue_instruction(struct stall_analysis *analysis, uint32_t index, bool is_last) {
-    const struct instruction *instruction = &analysis->kernel->instructions.items[index];
-    const struct access *accesses = accesses_of(analysis->kernel, instruction);
-    const int32_t issued = analysis->now;
-    const bool counted = has_trait(instruction, TRAIT_COUNTED);
-    analysis->now += (int32_t)cycles_to_next(analysis->kernel, index);
-    for (unsigned i = 0; i < instruction->access_count; i++) {
-        struct event event = {.fact = {index, NO_TRAIL},
-                              .port = accesses[i].port,
-                              .is_write = i >= instruction->read_count,
-                              .cycle = issued,
-                              .guard = instruction->guard};
-        int32_t settled = issued + horizon(analysis, &event);
-        if (settled <= analysis->now || (counted && is_late(instruction, accesses[i], event.is_write))) continue;
-        if (!event.is_write && read_is_harmless(analysis, is_last ? NULL : instruction + 1, accesses[i], settled))
-            continue;
-        for (event.reg = accesses[i].first; event.reg < accesses[i].first + accesses[i].count; event.reg++)
-            add_event(analysis, event, settled);
+    for (const struct access *read = reads; read < writes; read++) {
+        const int64_t settled = now + horizon(analysis, false, read->port);
+        struct summary *summary = &analysis->summaries[read->first], *last = summary + read->count;
+        do {
+            if (summary->since + latencies->cycles[DEPENDENCE_RAW][summary->port][read->port % PORTS_PER_FILE] > now) is_close = true;
+            summary->reads_settled = MAX(summary->reads_settled, settled);
+        } while (++summary < last);
     }
-    for (unsigned i = instruction->read_count; i < instruction->access_count; i++)
-        if (accesses[i].first >= FIRST_P)
-            analysis->predicate_changed[accesses[i].first - FIRST_P] = (uint32_t)analysis->events.count;
-}
-
-static bool subsumes(const void *left, const void *right) {
-    const struct event *a = left;
-    const struct event *b = right;
-    return a->cycle >= b->cycle && (a->guard == b->guard || a->guard == GUARD_ALWAYS);
-}
-
-static void carry_out(struct stall_analysis *analysis, size_t carried_in) {
-    const struct event *events = analysis->events.items;
-    size_t first = analysis->events.count;
-    while (first > carried_in && events[first - 1].cycle + analysis->latencies->longest > analysis->now) first--;
-    analysis->carried.count = 0;
-    for (size_t i = first > carried_in ? first : 0; i < analysis->events.count; i++) {
-        if (events[i].overwritten || events[i].cycle + horizon(analysis, &events[i]) <= analysis->now) continue;
-        PUSH(analysis->carried, events[i]);
-        LAST(analysis->carried).cycle -= analysis->now;
-        LAST(analysis->carried).guard = (uint8_t)current_guard(analysis, &events[i]);
+    if (is_close) look_back(analysis, index);
+    for (const struct access *write = writes; write < end; write++) {
+        struct summary *summary = &analysis->summaries[write->first], *last = summary + write->count;
+        do {
+            note_write(analysis, summary, write->port, now, instruction->guard == GUARD_ALWAYS);
+        } while (++summary < last);
     }
+    analysis->now += cycles_to_next(analysis->kernel, index);
 }
 
-static void check_leaving(struct stall_analysis *analysis, uint32_t last) {
-    FOR_EACH (const struct event, event, analysis->carried) {
-        uint8_t port = isa_ports[CLASS_EXTERNAL][file_of(event->reg)][ROLE_DATA];
-        struct event placed = *event;
-        placed.cycle += analysis->now;
-        bool close = -event->cycle < analysis->latencies->cycles[DEPENDENCE_RAW][event->port][port % PORTS_PER_FILE];
-        bool apart = guards_separate(event->guard, analysis->kernel->instructions.items[last].guard, event->reg);
-        if (event->is_write && close && !apart) report(analysis, &placed, DEPENDENCE_RAW, last, port);
-    }
+static void carry_in(struct stall_analysis *analysis, const struct event *event) {
+    struct summary *summary = &analysis->summaries[event->reg];
+    const int64_t cycle = analysis->now - event->age;
+    if (event->is_write)
+        note_write(analysis, summary, event->port, cycle, false);
+    else
+        summary->reads_settled = MAX(summary->reads_settled, cycle + horizon(analysis, false, event->port));
 }
 
 static const void *run_block(void *context, uint32_t index, bool again, const void *entry, size_t *count) {
     struct stall_analysis *analysis = context;
     const struct block *block = &analysis->cfg->blocks.items[index];
     analysis->block = index;
-    analysis->now = 0;
-    analysis->visit++;
-    analysis->events.count = 0;
-    for (unsigned i = 0; i < PREDICATES; i++) analysis->predicate_changed[i] = 0;
-    for (const struct event *event = entry; event < (const struct event *)entry + *count; event++)
-        add_event(analysis, *event, event->cycle + horizon(analysis, event));
-    for (uint32_t i = block->first; i < block->end; i++) {
+    analysis->entry = entry;
+    analysis->entry_count = *count;
+    analysis->started = analysis->now += 2 * (int64_t)LONG_AGO;
+    for (size_t i = 0; i < *count; i++) carry_in(analysis, &analysis->entry[i]);
+    const struct instruction *instructions = analysis->kernel->instructions.items;
+    const struct access *accesses = analysis->kernel->accesses.items;
+    const int64_t last_cycle = again ? analysis->started + analysis->reach : INT64_MAX;
+    for (uint32_t i = block->first, end = block->end; i < end; i++) {
         // By now the entry state has run out, and the rest goes as it did the first time.
-        if (again && analysis->now >= analysis->latencies->longest) return NULL;
-        check_instruction(analysis, i);
-        issue_instruction(analysis, i, i + 1 == block->end);
+        if (analysis->now >= last_cycle) return NULL;
+        run_instruction(analysis, &instructions[i], accesses + instructions[i].first_access, i);
     }
-    carry_out(analysis, *count);
-    if (block->leaves) check_leaving(analysis, block->end - 1);
-    *count = analysis->carried.count;
-    return analysis->carried.items;
+    gather_recent(analysis, block->end);
+    for (size_t i = 0; block->leaves && i < analysis->recent.count; i++) {
+        const struct event *event = &analysis->recent.items[i];
+        weigh(analysis, event, false, block->end - 1, isa_ports[CLASS_EXTERNAL][file_of(event->reg)][ROLE_DATA]);
+    }
+    *count = analysis->recent.count;
+    return analysis->recent.items;
+}
+
+static bool subsumes(const void *left, const void *right) {
+    const struct event *a = left;
+    const struct event *b = right;
+    return a->age <= b->age && (a->guard == b->guard || a->guard == GUARD_ALWAYS);
 }
 
 struct stall_analysis *stall_analysis_new(void) {
     struct stall_analysis *analysis = allocate_zeroed(1, sizeof *analysis);
-    RESERVE(analysis->carried, 1);
+    RESERVE(analysis->recent, 1);
     return analysis;
 }
 
 void stall_analysis_free(struct stall_analysis *analysis) {
     if (!analysis) return;
     fixpoint_free(&analysis->fixpoint);
-    free(analysis->events.items);
-    free(analysis->carried.items);
+    free(analysis->recent.items);
     free(analysis);
 }
 
@@ -233,5 +221,17 @@ bool find_stall_hazards(struct stall_analysis *analysis, const struct kernel *ke
     analysis->cfg = cfg;
     analysis->latencies = latencies;
     analysis->hazards = hazards;
+    analysis->reach = longest_latency_in(kernel, latencies);
     return fixpoint_solve(&analysis->fixpoint, cfg, &domain, analysis, with_trails ? hazards : NULL);
+}
+
+unsigned longest_latency_in(const struct kernel *kernel, const struct isa_latencies *latencies) {
+    unsigned longest = 0;
+    for (uint64_t rest = kernel->classes; rest; rest &= rest - 1) {
+        uint8_t ports[FILE_COUNT * ROLE_COUNT];
+        memcpy(ports, isa_ports[__builtin_ctzll(rest)], sizeof ports);
+        for (unsigned i = 0; i < FILE_COUNT * ROLE_COUNT; i++)
+            longest = MAX(longest, MAX(latencies->after_write[ports[i]], latencies->after_read[ports[i]]));
+    }
+    return longest;
 }

@@ -26,7 +26,7 @@ const struct command_facts command_table[COMMAND_COUNT] = {
      "  warplint check --select hazard --arch sm_86 loop.cuasm\n",
      "0 clean, 1 findings, 2 bad usage or input, 3 something was not checked"},
     {"dump", "[OPTION...] FILE...", "text", "List instructions with their control bits.",
-     "  warplint dump --kernel softmax model.cubin\n"
+     "  warplint dump --kernel sgemm model.cubin\n"
      "  warplint dump --dialect turingas gemm.cuasm\n",
      "0 listed, 2 bad usage or input, 3 something could not be decoded"},
     {"cycles", "[OPTION...] FILE...", "text|json", "Estimate cycles, and say where they go.",

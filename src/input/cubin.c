@@ -237,10 +237,7 @@ bool cubin_load(const struct cubin *cubin, const struct cubin_code *code, struct
         return true;
     }
     kernel->unread_slots = 0;
-    for (uint32_t address = 0; address < code->code.size; address += INSTRUCTION_BYTES) {
-        const uint8_t *at = code->code.data + address;
-        kernel_add(kernel, (struct word){{read_little_endian(at, 8), read_little_endian(at + 8, 8)}}, address);
-    }
+    kernel_add_all(kernel, code->code.data, code->code.size / INSTRUCTION_BYTES, 0);
     if (code->attributes && !read_attributes(cubin, code->attributes, kernel, error)) return false;
     for (size_t i = 0; i < COUNT_OF(code->relocations); i++)
         if (code->relocations[i] && !read_relocations(cubin, code->relocations[i], kernel, error)) return false;

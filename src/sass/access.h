@@ -13,11 +13,6 @@ struct access {
     uint8_t port;
 };
 
-// Lists the reads, then the writes, and counts them in the instruction. Zero registers and PT are left out, and an
-// instruction that never runs has none. Returns false if an operand lies outside its register file.
-bool list_accesses(const struct isa_architecture *architecture, struct instruction *instruction,
-                   struct access accesses[MOST_ACCESSES]);
-
 // Within its file. A zero register has a width and no count.
 struct register_range {
     unsigned first;
@@ -33,6 +28,11 @@ static inline struct register_range operand_registers(const struct isa_operand *
 }
 
 void add_register_name(struct text *text, unsigned reg);
+
+static inline unsigned first_of_file(enum register_file file) {
+    static const uint16_t firsts[FILE_COUNT] = {FIRST_R, FIRST_UR, FIRST_P, FIRST_UP};
+    return firsts[file];
+}
 
 static inline enum register_file file_of(unsigned reg) {
     return (enum register_file)((reg >= FIRST_UR) + (reg >= FIRST_P) + (reg >= FIRST_UP));

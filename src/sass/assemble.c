@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { GUARD_BIT = 12, LONGEST_MNEMONIC = 23, MOST_MODIFIERS = 16, MOST_OPERANDS = 15 };
+enum { LONGEST_MNEMONIC = 23, MOST_MODIFIERS = 16, MOST_OPERANDS = 15 };
 
 // The parts of the normalised text.
 struct statement {
@@ -224,8 +224,7 @@ static bool try_form(struct assembler *assembler, const struct statement *statem
         return false;
     if (!match_form(matcher, &statement->start)) return false;
     assembler->match = matcher->result;
-    word_set_field(&assembler->match.word, 0, 12, form.opcode);
-    word_set_field(&assembler->match.word, 91, 1, form.opcode >> 12);
+    word_set_opcode(&assembler->match.word, form.opcode);
     return true;
 }
 

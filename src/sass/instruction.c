@@ -2,31 +2,10 @@
 
 #include <stddef.h>
 
-enum {
-    GUARD_BIT = 12,
-    STALL_BIT = 105,
-    KEEP_ISSUING_BIT = 109,
-    WRITE_COUNTER_BIT = 110,
-    READ_COUNTER_BIT = 113,
-    WAIT_MASK_BIT = 116,
-    REUSE_BIT = 122,
-};
-
 const struct isa_architecture *find_architecture(unsigned sm) {
     for (unsigned i = 0; i < isa_architecture_count; i++)
         if (isa_architectures[i].sm == sm) return &isa_architectures[i];
     return NULL;
-}
-
-struct control control_of_word(struct word word) {
-    return (struct control){
-        .stall = (uint8_t)word_field(word, STALL_BIT, 4),
-        .yield = !word_field(word, KEEP_ISSUING_BIT, 1),
-        .write_counter = (uint8_t)word_field(word, WRITE_COUNTER_BIT, 3),
-        .read_counter = (uint8_t)word_field(word, READ_COUNTER_BIT, 3),
-        .wait_mask = (uint8_t)word_field(word, WAIT_MASK_BIT, COUNTER_COUNT),
-        .reuse = (uint8_t)word_field(word, REUSE_BIT, 4),
-    };
 }
 
 struct word word_with_control(struct word word, struct control control) {
@@ -45,12 +24,6 @@ static bool form_matches(const struct isa_form *form, struct word word) {
     for (unsigned i = 0; i < form->check_count; i++)
         if (look_up(isa_lists[form->first_check + i], word) == ISA_UNDEFINED) return false;
     return true;
-}
-
-static uint8_t guard_of_word(struct word word, bool uniform) {
-    unsigned predicate = (unsigned)word_field(word, GUARD_BIT, 3);
-    if (uniform && predicate != GUARD_ALWAYS) predicate += FIRST_UP - FIRST_P;
-    return (uint8_t)(predicate | word_field(word, GUARD_BIT + 3, 1) * GUARD_NEGATED);
 }
 
 bool decode_instruction(const struct isa_architecture *architecture, struct word word,

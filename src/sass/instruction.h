@@ -12,6 +12,16 @@ enum {
     LONGEST_STALL_WITHOUT_YIELD = 11,
 };
 
+enum {
+    GUARD_BIT = 12,
+    STALL_BIT = 105,
+    KEEP_ISSUING_BIT = 109,
+    WRITE_COUNTER_BIT = 110,
+    READ_COUNTER_BIT = 113,
+    WAIT_MASK_BIT = 116,
+    REUSE_BIT = 122,
+};
+
 // Registers of all files share one numbering.
 enum {
     FIRST_R = 0,
@@ -53,13 +63,29 @@ const struct isa_architecture *find_architecture(unsigned sm);
 // Fills in all but the address and the accesses. An unknown word gets form 0, and false is returned.
 bool decode_instruction(const struct isa_architecture *architecture, struct word word, struct instruction *instruction);
 
-struct control control_of_word(struct word word);
 struct word word_with_control(struct word word, struct control control);
 
 // The value of a register or number piece.
 int64_t piece_value(const struct isa_piece *piece, struct word word);
 // The instruction's first piece of that kind, or NULL.
 const struct isa_piece *find_piece(const struct instruction *instruction, enum piece_kind kind);
+
+static inline struct control control_of_word(struct word word) {
+    return (struct control){
+        .stall = (uint8_t)word_field(word, STALL_BIT, 4),
+        .yield = !word_field(word, KEEP_ISSUING_BIT, 1),
+        .write_counter = (uint8_t)word_field(word, WRITE_COUNTER_BIT, 3),
+        .read_counter = (uint8_t)word_field(word, READ_COUNTER_BIT, 3),
+        .wait_mask = (uint8_t)word_field(word, WAIT_MASK_BIT, COUNTER_COUNT),
+        .reuse = (uint8_t)word_field(word, REUSE_BIT, 4),
+    };
+}
+
+static inline uint8_t guard_of_word(struct word word, bool uniform) {
+    const unsigned predicate = (unsigned)word_field(word, GUARD_BIT, 3);
+    const unsigned file = (uniform & (predicate != GUARD_ALWAYS)) * (FIRST_UP - FIRST_P);
+    return (uint8_t)(file + predicate + word_field(word, GUARD_BIT + 3, 1) * GUARD_NEGATED);
+}
 
 static inline unsigned look_up(unsigned lookup, struct word word) {
     return isa_entries[isa_lookups[lookup].first + word_gather(word, &isa_lookups[lookup].bits)];

@@ -174,7 +174,6 @@ struct isa_latencies {
     // The most cycles that any later port needs after a write, and after a read.
     uint8_t after_write[PORT_COUNT];
     uint8_t after_read[PORT_COUNT];
-    uint8_t longest;
 };
 
 struct isa_architecture {
@@ -193,6 +192,7 @@ extern const struct isa_operand isa_operands[];
 extern const struct isa_form isa_forms[];
 extern const struct isa_behaviour isa_behaviours[];
 extern const struct isa_decoding isa_decodings[];
+extern const unsigned isa_decoding_count;
 // For each opcode, where its list starts in isa_decodings.
 extern const uint16_t isa_decoders[][ISA_OPCODES];
 extern const struct isa_latencies isa_latencies[];
@@ -237,4 +237,9 @@ static inline void word_scatter(struct word *word, const struct isa_bits *bits, 
 // Bit 91 selects the forms with a uniform register, and counts as the opcode's top bit.
 static inline unsigned word_opcode(struct word word) {
     return (unsigned)(word_field(word, 0, 12) | word_field(word, 91, 1) << 12);
+}
+
+static inline void word_set_opcode(struct word *word, unsigned opcode) {
+    word_set_field(word, 0, 12, opcode);
+    word_set_field(word, 91, 1, opcode >> 12);
 }

@@ -1,9 +1,12 @@
 #include "sass/kernel.h"
 
 #include <ctype.h>
+#include <endian.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <strings.h>
+
+#include "base/file.h"
 
 static void refuse_architecture(struct kernel *kernel) {
     unsigned sm = kernel->target.sm;
@@ -18,7 +21,7 @@ void kernel_start(struct kernel *kernel, const char *name) {
     kernel->name = name;
     kernel->other_dialect = NULL;
     kernel->is_text = kernel->lacks_lines = false;
-    kernel->traits = 0;
+    kernel->classes = kernel->traits = 0;
     kernel->unread_slots = kernel->arguments.count = 0;
     if (!kernel->demangled) kernel->demangled = allocate_zeroed(1, sizeof *kernel->demangled);
     text_truncate(kernel->demangled, 0);
@@ -40,20 +43,43 @@ void kernel_set_target(struct kernel *kernel, struct target target) {
     if (!kernel->architecture) refuse_architecture(kernel);
 }
 
-void kernel_add(struct kernel *kernel, struct word word, uint32_t address) {
-    RESIZE(kernel->instructions, kernel->instructions.count + 1);
-    RESERVE(kernel->accesses, kernel->accesses.count + MOST_ACCESSES);
-    struct instruction *instruction = &kernel->instructions.items[kernel->instructions.count - 1];
-    instruction->address = address;
-    instruction->first_access = (uint32_t)kernel->accesses.count;
-    if (!decode_instruction(kernel->architecture, word, instruction))
-        kernel_give_up(kernel, "unknown opcode or modifier at 0x%04x (0x%016" PRIx64 " 0x%016" PRIx64 ")", address,
-                       word.half[0], word.half[1]);
-    if (!list_accesses(kernel->architecture, instruction, kernel->accesses.items + kernel->accesses.count))
+static void refuse_word(struct kernel *kernel, const struct instruction *instruction, enum decoding_result result) {
+    if (result == UNKNOWN_WORD)
+        kernel_give_up(kernel, "unknown opcode or modifier at 0x%04x (0x%016" PRIx64 " 0x%016" PRIx64 ")",
+                       instruction->address, instruction->word.half[0], instruction->word.half[1]);
+    else
         kernel_give_up(kernel, "the %s at 0x%04x names a register that does not exist", mnemonic_of(instruction),
-                       address);
-    kernel->accesses.count += instruction->access_count;
-    kernel->traits |= behaviour_of(instruction)->traits;
+                       instruction->address);
+}
+
+void kernel_add_all(struct kernel *kernel, const uint8_t *code, size_t count, uint32_t address) {
+    const size_t first = kernel->instructions.count;
+    size_t accesses = kernel->accesses.count;
+    uint32_t traits = 0;
+    uint64_t classes = 0;
+    RESIZE(kernel->instructions, first + count);
+    struct instruction *instruction = kernel->instructions.items + first;
+    for (const uint8_t *end = code + count * INSTRUCTION_BYTES; code < end; code += INSTRUCTION_BYTES, instruction++) {
+        const struct word word = {{read_little_endian(code, 8), read_little_endian(code + 8, 8)}};
+        RESERVE(kernel->accesses, accesses + MOST_ACCESSES);
+        instruction->address = address;
+        instruction->first_access = (uint32_t)accesses;
+        const enum decoding_result result =
+            decode_word(&kernel->decoder, kernel->architecture, word, instruction, kernel->accesses.items + accesses);
+        if (result != DECODED) refuse_word(kernel, instruction, result);
+        accesses += instruction->access_count;
+        address += INSTRUCTION_BYTES;
+        traits |= behaviour_of(instruction)->traits;
+        classes |= UINT64_C(1) << behaviour_of(instruction)->latency_class;
+    }
+    kernel->accesses.count = accesses;
+    kernel->traits |= traits;
+    kernel->classes |= classes;
+}
+
+void kernel_add(struct kernel *kernel, struct word word, uint32_t address) {
+    const uint64_t halves[] = {htole64(word.half[0]), htole64(word.half[1])};
+    kernel_add_all(kernel, (const uint8_t *)halves, 1, address);
 }
 
 static int compare_jumps(const void *left, const void *right) {
@@ -74,6 +100,7 @@ void kernel_finish(struct kernel *kernel) {
 void kernel_free(struct kernel *kernel) {
     free(kernel->instructions.items);
     free(kernel->accesses.items);
+    decoder_free(&kernel->decoder);
     free(kernel->jumps.items);
     free(kernel->relocations.items);
     free(kernel->lines.items);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
-#include "sass/access.h"
+#include "sass/decoder.h"
 
 #define NO_INSTRUCTION UINT32_MAX
 
@@ -85,6 +85,7 @@ struct kernel {
     bool is_text;
     bool lacks_lines;     // some of the text could not be read, so what is here is not the kernel
     uint32_t traits;      // of all its instructions together
+    uint64_t classes;  // their latency classes, as bits
     size_t unread_slots;  // the instructions of code that was not decoded
     ARRAY(struct instruction) instructions;
     ARRAY(struct access) accesses;
@@ -92,6 +93,7 @@ struct kernel {
     ARRAY(struct relocation) relocations;  // sorted by instruction
     ARRAY(struct source_line) lines;       // one for each instruction of a text input
     ARRAY(struct source_place) sources;    // one for each instruction, or none
+    struct decoder decoder;
     const struct dialect *dialect;
     const uint8_t *code;     // of a binary
     struct text *demangled;  // filled in when it is first asked for
@@ -116,6 +118,8 @@ void kernel_start(struct kernel *kernel, const char *name);
 void kernel_set_target(struct kernel *kernel, struct target target);
 // Decodes a word and lists its accesses. The first word that cannot be decoded makes the kernel unchecked.
 void kernel_add(struct kernel *kernel, struct word word, uint32_t address);
+// The same for words as they lie in a file.
+void kernel_add_all(struct kernel *kernel, const uint8_t *code, size_t count, uint32_t address);
 void kernel_finish(struct kernel *kernel);
 void kernel_free(struct kernel *kernel);
 

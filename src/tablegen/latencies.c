@@ -35,7 +35,6 @@ static void read_row(const struct tables *tables, struct reader *reader, struct 
         reader_expect(&figure, "/");
         uint8_t *horizon = dependence == DEPENDENCE_WAR ? latencies->after_read : latencies->after_write;
         horizon[earlier] = MAX(horizon[earlier], *cycles);
-        latencies->longest = MAX(latencies->longest, *cycles);
     }
     text_free(&name);
 }

@@ -88,6 +88,7 @@ static void write_ports(const struct tables *tables, FILE *output) {
         fputs("},\n", output);
     }
     fprintf(output, "};\nconst unsigned isa_class_count = %zu;\n", tables->classes.count);
+    fputs("const unsigned isa_decoding_count = sizeof isa_decodings / sizeof *isa_decodings;\n", output);
     fputs("const uint16_t isa_port_names[] = {\n", output);
     for (unsigned port = 0; port < PORT_COUNT; port++) fprintf(output, "%u,\n", tables->port_names[port]);
     fputs("};\n", output);
@@ -106,7 +107,7 @@ static void write_latencies(const struct tables *tables, FILE *output) {
         fputs("},", output);
         write_bytes(output, item->after_write, PORT_COUNT);
         write_bytes(output, item->after_read, PORT_COUNT);
-        fprintf(output, "%u},\n", item->longest);
+        fputs("},\n", output);
     }
     fputs("};\n", output);
 }

@@ -100,8 +100,7 @@ static void fuzz_kernel(struct fuzzing *fuzzing) {
         const struct word word = {{read_little_endian(data + at, 8), read_little_endian(data + at + 8, 8)}};
         struct instruction instruction;
         struct access accesses[MOST_ACCESSES];
-        if (decode_instruction(kernel.architecture, word, &instruction) &&
-            list_accesses(kernel.architecture, &instruction, accesses))
+        if (decode_word(&kernel.decoder, kernel.architecture, word, &instruction, accesses) == DECODED)
             kernel_add(&kernel, word, (uint32_t)kernel.instructions.count * INSTRUCTION_BYTES);
     }
     kernel_finish(&kernel);

@@ -52,9 +52,25 @@ static void follow_overwritten(const struct kernel *kernel, uint32_t index, cons
     }
 }
 
+// Mostly the next instruction has the same form and reads the same banks, so that nothing has time to go stale.
+static bool may_hit_stale(const struct kernel *kernel, uint32_t index) {
+    const struct instruction *instruction = &kernel->instructions.items[index];
+    const struct isa_form *form = &isa_forms[instruction->form];
+    if (instruction[1].form != instruction->form || instruction[1].guard == GUARD_NEVER) return true;
+    for (unsigned i = 0; i < form->read_count; i++) {
+        const struct isa_operand *operand = &isa_operands[form->first_operand + i];
+        if (!(operand->reuse_flags & instruction->control.reuse)) continue;
+        const struct register_range kept = operand_registers(operand, instruction->word),
+                                    next = operand_registers(operand, instruction[1].word);
+        if (next.count == 0 || (kept.first ^ next.first) % BANKS || overwrites(kernel, index, kept.first, kept.count))
+            return true;
+    }
+    return false;
+}
+
 void check_stale_reuse(const struct kernel *kernel, struct findings *findings) {
     for (uint32_t i = 0; i + 1 < kernel->instructions.count; i++) {
-        if (!kernel->instructions.items[i].control.reuse) continue;
+        if (!kernel->instructions.items[i].control.reuse || !may_hit_stale(kernel, i)) continue;
         const struct operand_reads reads = operand_reads_of(&kernel->instructions.items[i]);
         for (unsigned slot = 0; slot < SLOTS; slot++)
             if (reads.kept >> slot & 1) follow_overwritten(kernel, i, &reads, slot, findings);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/hazard.h"
+#include "analysis/stalls.h"
 #include "checks/advice/advice.h"
 
 enum { MOST_NEIGHBOURS = 48, VISIBLE_AFTER = 2 };
@@ -163,9 +163,7 @@ void check_excess_stalls(struct survey *survey, struct findings *findings) {
         if (!(survey->operations.items[i].traits & TRAIT_ASYNC))
             trimmer.reach = MAX(trimmer.reach, MIN(survey->operations.items[i].interval, UINT8_MAX));
     }
-    FOR_EACH (const struct access, access, kernel->accesses)
-        trimmer.reach = MAX(trimmer.reach, MAX(trimmer.latencies->after_write[access->port],
-                                               trimmer.latencies->after_read[access->port]));
+    trimmer.reach = MAX(trimmer.reach, longest_latency_in(kernel, trimmer.latencies));
     for (uint32_t i = 0; i + 1 < kernel->instructions.count; i++) {
         const struct operation *operation = &survey->operations.items[i];
         const unsigned stall = operation->control.stall;
