@@ -15,7 +15,6 @@ struct statement {
     char *operands;   // after the blank that ends the modifiers
     char guard_file;  // 'P', 'U' or none
     const struct isa_mnemonic *mnemonic;
-    uint32_t shape;
 };
 
 static bool is_name_char(char character) {
@@ -190,17 +189,6 @@ static bool refuse_mnemonic(struct assembler *assembler, const struct statement 
     return false;
 }
 
-static uint32_t shape_of(const struct statement *statement) {
-    uint32_t hash = 0;
-    bool in_number = false;
-    for (const char *at = statement->opcode; *at; at++) {
-        in_number =
-            at >= statement->operands && (isdigit((unsigned char)*at) || (in_number && isalnum((unsigned char)*at)));
-        if (!in_number) hash = hash * 31 + (unsigned char)*at;
-    }
-    return (hash * UINT32_C(0x9e3779b1)) >> 16;
-}
-
 static bool read_statement(struct assembler *assembler, const char *source, size_t length,
                            struct statement *statement) {
     *statement = (struct statement){0};
@@ -210,15 +198,19 @@ static bool read_statement(struct assembler *assembler, const char *source, size
     if (!statement->mnemonic) return refuse_mnemonic(assembler, statement);
     remove_alias(assembler, statement);
     statement->start.at = statement->modifiers;
-    statement->shape = shape_of(statement) + assembler->wants_descriptor;
     return true;
 }
 
+struct encoding {
+    uint16_t opcode;
+    uint16_t form;
+};
+
 static bool try_form(struct assembler *assembler, const struct statement *statement, struct matcher *matcher,
-                     struct remembered_form form) {
+                     struct encoding form) {
     matcher->form = &isa_forms[form.form];
     matcher->operands = statement->operands;
-    if (matcher->form->mnemonic != statement->mnemonic->name || form.sm != assembler->architecture->sm) return false;
+    if (matcher->form->mnemonic != statement->mnemonic->name) return false;
     if (statement->guard_file && (statement->guard_file == 'U') != matcher->form->uniform_guard) return false;
     if (assembler->wants_descriptor && !find_piece(&(struct instruction){.form = form.form}, PIECE_HIDDEN))
         return false;
@@ -232,7 +224,7 @@ static bool try_form(struct assembler *assembler, const struct statement *statem
 struct form_cursor {
     unsigned opcode_index;
     const struct isa_decoding *decoding;
-    struct remembered_form form;
+    struct encoding form;
 };
 
 static bool next_form(const struct assembler *assembler, const struct isa_mnemonic *mnemonic,
@@ -247,7 +239,6 @@ static bool next_form(const struct assembler *assembler, const struct isa_mnemon
         }
     } while (isa_forms[cursor->decoding->form].mnemonic != mnemonic->name);
     cursor->form.form = cursor->decoding->form;
-    cursor->form.sm = assembler->architecture->sm;
     return true;
 }
 
@@ -306,7 +297,6 @@ static bool try_all_forms(struct assembler *assembler, const struct statement *s
     for (struct form_cursor cursor = {0}; !found && next_form(assembler, statement->mnemonic, &cursor);) {
         if (matcher->lenient && !order_modifiers(&isa_forms[cursor.form.form], written, statement->modifiers)) continue;
         found = try_form(assembler, statement, matcher, cursor.form);
-        if (found && !matcher->lenient) assembler->remembered[statement->shape % REMEMBERED_SHAPES] = cursor.form;
     }
     memcpy(statement->modifiers, written, length);
     free(written);
@@ -389,31 +379,49 @@ static void place_stray_reuse(struct match *match, const struct isa_form *form) 
     if (match->reuse_wanted) match->reuse |= slots[i];
 }
 
+static struct stencil_key key_of(const struct assembler *assembler, const char *source, size_t length) {
+    // With names, the same text may mean another thing on the next line.
+    return (struct stencil_key){source, assembler->resolve ? 0 : length, assembler->architecture->sm * 2U + assembler->wants_descriptor};
+}
+
 bool assemble(struct assembler *assembler, const char *source, size_t length) {
+    const struct stencil_key key = key_of(assembler, source, length);
+    if (fill_stencil(&assembler->stencils, key, &assembler->match)) return true;
     struct statement statement;
     struct matcher matcher = {0};
     if (!read_statement(assembler, source, length, &statement)) return false;
-    bool found =
-        try_form(assembler, &statement, &matcher, assembler->remembered[statement.shape % REMEMBERED_SHAPES]) ||
-        try_all_forms(assembler, &statement, &matcher);
-    matcher.lenient = true;
+    bool found = try_all_forms(assembler, &statement, &matcher);
+    matcher.lenient = !found;
     found = found || try_all_forms(assembler, &statement, &matcher);
     if (!found) explain_failure(assembler, &statement, matcher.furthest);
     if (!found && !(remove_pair_suffix(assembler, &statement) && try_all_forms(assembler, &statement, &matcher)))
         return false;
+    // Only what is written as nvdisasm writes it may stand for its word, too.
+    const bool is_strict = !matcher.lenient && !assembler->match.reuse_wanted;
     place_stray_reuse(&assembler->match, matcher.form);
+    if (is_strict) cut_stencil(&assembler->stencils, key, &matcher, &assembler->match, assembler->text, assembler->origins);
     return true;
 }
 
 bool text_matches_word(struct assembler *assembler, const char *source, size_t length,
                        const struct instruction *decoded) {
+    const struct match *match = &assembler->match;
+    const struct isa_form *quick = fill_stencil(&assembler->stencils, key_of(assembler, source, length), &assembler->match);
+    if (!quick && !find_piece(decoded, PIECE_TARGET)) assemble(assembler, source, length);
+    if (quick == &isa_forms[decoded->form] && !((match->word.half[0] ^ decoded->word.half[0]) & (match->assigned.half[0] | 15U << GUARD_BIT)) &&
+        !((match->word.half[1] ^ decoded->word.half[1]) & match->assigned.half[1]))
+        return true;
     struct statement statement;
     struct matcher matcher = {0};
     if (!read_statement(assembler, source, length, &statement)) return false;
     if (word_field(statement.start.word, GUARD_BIT, 4) != word_field(decoded->word, GUARD_BIT, 4)) return false;
     statement.start.word = decoded->word;
     statement.start.assigned = (struct word){{UINT64_MAX, UINT64_MAX}};
-    const struct remembered_form form = {(uint16_t)word_opcode(decoded->word), decoded->form,
-                                         assembler->architecture->sm};
+    const struct encoding form = {(uint16_t)word_opcode(decoded->word), decoded->form};
     return try_form(assembler, &statement, &matcher, form);
+}
+
+void assembler_free(struct assembler *assembler) {
+    stencils_free(&assembler->stencils);
+    text_free(&assembler->error);
 }

@@ -1,9 +1,9 @@
 // Turns one instruction's text into its word, by the same tables that decode it.
 #pragma once
 
-#include "sass/match.h"
+#include "sass/stencil.h"
 
-enum { LONGEST_INSTRUCTION = 4096, REMEMBERED_SHAPES = 1024 };
+enum { LONGEST_INSTRUCTION = 4096 };
 
 // Gives the text that a name stands for, or NULL. It may take more than `*length` characters, as in `pointer[1]`.
 typedef const char *name_resolver(void *context, const char *name, size_t *length);
@@ -23,12 +23,7 @@ struct assembler {
     // The instruction without blanks, names and `.reuse`, and where each character came from.
     char text[LONGEST_INSTRUCTION + 1];
     uint16_t origins[LONGEST_INSTRUCTION + 1];
-    // The form that last matched text of each shape.
-    struct remembered_form {
-        uint16_t opcode;
-        uint16_t form;
-        uint16_t sm;
-    } remembered[REMEMBERED_SHAPES];
+    struct stencils stencils;
 };
 
 // The text has a guard, an opcode and operands. The word's control bits are left zero.
@@ -37,6 +32,8 @@ bool assemble(struct assembler *assembler, const char *source, size_t length);
 // Whether the text says what a decoded instruction does, branch targets and reuse flags aside.
 bool text_matches_word(struct assembler *assembler, const char *source, size_t length,
                        const struct instruction *decoded);
+
+void assembler_free(struct assembler *assembler);
 
 // Whether the text starts, after any guard, with a mnemonic of any architecture.
 bool starts_with_mnemonic(const char *source, size_t length);

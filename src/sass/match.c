@@ -26,10 +26,19 @@ static const char *after(const char *at, const char *expected) {
 }
 
 static bool assign(struct match *match, const struct isa_bits *bits, uint64_t value) {
-    if ((word_gather(match->word, bits) ^ value) & word_gather(match->assigned, bits)) return false;
-    word_scatter(&match->word, bits, value);
-    word_scatter(&match->assigned, bits, UINT64_MAX);
+    for (unsigned i = 0; i < bits->run_count; value = value >> 1 >> (bits->runs[i++].count - 1)) {
+        const unsigned half = bits->runs[i].low / 64, low = bits->runs[i].low % 64;
+        const uint64_t mask = UINT64_MAX >> (64 - bits->runs[i].count) << low;
+        if ((match->word.half[half] ^ value << low) & mask & match->assigned.half[half]) return false;
+        match->word.half[half] = (match->word.half[half] & ~mask) | (value << low & mask);
+        match->assigned.half[half] |= mask;
+    }
     return true;
+}
+
+static bool fix_bits(struct match *match, const struct isa_bits *bits, uint64_t value) {
+    word_scatter(&match->fixed, bits, UINT64_MAX);
+    return assign(match, bits, value);
 }
 
 static bool take_separator(const struct matcher *matcher, struct match *match) {
@@ -154,7 +163,7 @@ static bool take_float(struct match *match, const struct isa_piece *piece) {
     return (is_nan && word_gather(match->assigned, &piece->bits)) || assign(match, &piece->bits, bits);
 }
 
-static bool take_value(struct match *match, const struct isa_piece *piece) {
+bool take_value(struct match *match, const struct isa_piece *piece) {
     static const char prefixes[FILE_COUNT][3] = {"R", "UR", "P", "UP"};
     switch ((enum piece_kind)piece->kind) {
     case PIECE_REGISTER: return take_numbered(match, piece, prefixes[piece->index], piece->index >= FILE_P ? 'T' : 'Z');
@@ -164,6 +173,15 @@ static bool take_value(struct match *match, const struct isa_piece *piece) {
     case PIECE_FLOAT: return take_float(match, piece);
     default: return take_integer(match, piece);
     }
+}
+
+static bool take_and_note(struct matcher *matcher, struct match *match, const struct isa_piece *piece) {
+    const char *start = match->at;
+    if (!take_value(match, piece)) return false;
+    if (match->value_count < MOST_HOLES)
+        matcher->values[match->value_count] = (struct matched_value){piece, start, match->at};
+    match->value_count++;
+    return true;
 }
 
 static bool in_modifiers(const struct matcher *matcher, const struct match *match) {
@@ -199,7 +217,7 @@ static bool match_choice(struct matcher *matcher, const struct match *match, uns
             struct match next = *match;
             next.at = end;
             next.reuse_wanted &= (uint16_t) ~((unsigned)reuses << match->operand);
-            assign(&next, &piece->bits, key);
+            fix_bits(&next, &piece->bits, key);
             if (match_from(matcher, next, index + 1)) return true;
             if (round == 2) break;
         }
@@ -212,7 +230,7 @@ static bool omit_last_predicate(const struct matcher *matcher, struct match *mat
     const struct isa_piece *last = form_piece(matcher->form, matcher->form->piece_count - 1U);
     if (!matcher->lenient || *match->at || index + 2 != matcher->form->piece_count) return false;
     return last->kind == PIECE_REGISTER && last->index >= FILE_P &&
-           assign(match, &last->bits, GUARD_ALWAYS ^ last->value);
+           fix_bits(match, &last->bits, GUARD_ALWAYS ^ last->value);
 }
 
 static bool take_text(const struct matcher *matcher, struct match *match, const char *text) {
@@ -231,7 +249,7 @@ static bool match_from(struct matcher *matcher, struct match match, unsigned ind
             match.separator = (char)piece->index;
         } else if (piece->kind == PIECE_OPTIONAL) {
             if (match_from(matcher, match, index + 1)) return true;
-            if (!assign(&match, &piece->bits, piece->value)) return false;
+            if (!fix_bits(&match, &piece->bits, piece->value)) return false;
             match.separator = '\0';
             index += piece->index;
         } else if (piece->kind == PIECE_REUSE) {
@@ -245,7 +263,7 @@ static bool match_from(struct matcher *matcher, struct match match, unsigned ind
         } else if (piece->kind == PIECE_CHOICE) {
             return match_choice(matcher, &match, index);
         } else if (!(piece->kind == PIECE_TEXT ? take_text(matcher, &match, isa_strings + piece->index)
-                                               : take_value(&match, piece))) {
+                                               : take_and_note(matcher, &match, piece))) {
             matcher->furthest = MAX(matcher->furthest, match.at);
             return false;
         }
@@ -263,6 +281,7 @@ bool match_form(struct matcher *matcher, const struct match *start) {
             return false;
         match.word.half[half] |= form->match.half[half];
         match.assigned.half[half] |= form->mask.half[half];
+        match.fixed.half[half] |= form->mask.half[half];
     }
     return match_from(matcher, match, 0);
 }

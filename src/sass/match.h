@@ -13,6 +13,7 @@ struct symbol_operand {
 struct match {
     struct word word;
     struct word assigned;
+    struct word fixed;  // those that were not assigned by a register or a number
     const char *at;
     // A branch's target: the symbol, or else this address. Its bits are left for the caller.
     int64_t target;
@@ -22,6 +23,16 @@ struct match {
     uint8_t operand;        // counted from 0
     uint16_t reuse_wanted;  // by operand; what is left over had no flag to set
     char separator;
+    uint8_t value_count;
+};
+
+enum { MOST_HOLES = 12 };
+
+// Where a register or a number stood.
+struct matched_value {
+    const struct isa_piece *piece;
+    const char *start;
+    const char *end;
 };
 
 struct matcher {
@@ -31,8 +42,11 @@ struct matcher {
     bool lenient;
     const char *furthest;  // that any attempt got
     struct match result;
+    struct matched_value values[MOST_HOLES];
 };
 
 // The text starts after the mnemonic, and is as normalise() in assemble.c leaves it. Bits that are already assigned in
 // `start` must agree with it.
 bool match_form(struct matcher *matcher, const struct match *start);
+// Reads one register or number.
+bool take_value(struct match *match, const struct isa_piece *piece);

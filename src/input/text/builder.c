@@ -165,7 +165,7 @@ void builder_free(struct builder *builder) {
     free(builder->strings.items);
     free(builder->labels.items);
     free(builder->references.items);
-    text_free(&builder->assembler.error);
+    assembler_free(&builder->assembler);
     text_free(&builder->line.code);
     text_free(&builder->line.remarks);
 }

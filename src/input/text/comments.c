@@ -6,11 +6,12 @@
 enum { HALF_DIGITS = 16, LONGEST_ADDRESS = 8 };
 
 static bool read_hex(struct slice digits, uint64_t *value) {
-    *value = 0;
+    uint64_t number = 0;
     for (const char *at = digits.start; at < slice_end(digits); at++) {
         if (!isxdigit((unsigned char)*at)) return false;
-        *value = *value << 4 | (uint64_t)(*at <= '9' ? *at - '0' : (*at | 0x20) - 'a' + 10);
+        number = number << 4 | (uint64_t)((*at & 15) + (*at >> 6) * 9);
     }
+    *value = number;
     return digits.length > 0;
 }
 

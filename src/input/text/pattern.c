@@ -17,8 +17,10 @@ bool pattern_find(struct pattern *pattern, struct slice subject) {
         if (!pattern->match) abort();
     }
     if (pattern->work < JIT_AFTER_BYTES && (pattern->work += subject.length) >= JIT_AFTER_BYTES)
-        pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE);
+        pattern->is_compiled = pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE) == 0;
     pattern->subject = subject.start;
+    if (pattern->is_compiled)
+        return pcre2_jit_match(pattern->code, (PCRE2_SPTR)subject.start, subject.length, 0, 0, pattern->match, NULL) > 0;
     return pcre2_match(pattern->code, (PCRE2_SPTR)subject.start, subject.length, 0, 0, pattern->match, NULL) > 0;
 }
 
@@ -40,10 +42,18 @@ const char *find_once(const char *source, struct slice subject) {
     return start;
 }
 
+static bool is_eight_blanks(const char *at) {
+    return memcmp(at, "        ", 8) == 0;
+}
+
+// Blanked comments leave long runs.
 struct slice slice_trimmed(struct slice slice) {
-    while (slice.length > 0 && isspace((unsigned char)slice.start[0])) slice = slice_from(slice, slice.start + 1);
-    while (slice.length > 0 && isspace((unsigned char)slice.start[slice.length - 1])) slice.length--;
-    return slice;
+    const char *start = slice.start, *end = slice_end(slice);
+    while (end - start >= 8 && is_eight_blanks(start)) start += 8;
+    while (start < end && isspace((unsigned char)*start)) start++;
+    while (end - start >= 8 && is_eight_blanks(end - 8)) end -= 8;
+    while (start < end && isspace((unsigned char)end[-1])) end--;
+    return (struct slice){start, (size_t)(end - start)};
 }
 
 struct slice take_line(struct slice *text) {

@@ -12,6 +12,7 @@ struct pattern {
     pcre2_match_data *match;
     const char *subject;
     size_t work;  // bytes searched so far
+    bool is_compiled;  // to machine code
 };
 
 // ^ and $ match at every line.

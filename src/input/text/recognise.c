@@ -11,10 +11,15 @@
 #define NAMED_DIALECT "(?i)(?://|#|;|/\\*)\\h*warplint:\\h*dialect\\h+(\\w+)"
 
 // A file that was not named is a listing if this share of its lines are instructions, or if a tool marked it.
-enum { LEAST_PERCENT = 25, SAMPLE_BYTES = 1 << 16 };
+enum { LEAST_PERCENT = 25, SAMPLE_BYTES = 1 << 16, MARKED_BYTES = 1 << 20 };
 
 static struct slice whole(const struct text *text) {
     return (struct slice){text->chars, text->length};
+}
+
+// A pattern that starts with a literal is searched for many times faster, and nearly always rules the other out.
+static const char *find_rare(const char *hint, const char *source, struct slice text) {
+    return find_once(hint, text) ? find_once(source, text) : NULL;
 }
 
 static unsigned line_number(struct slice text, const char *at) {
@@ -138,7 +143,7 @@ static const struct dialect *marked_dialect(struct slice text, enum notation not
 static bool read_named_dialect(struct slice text, struct recognition *recognition, struct text *message) {
     struct pattern named = {.source = NAMED_DIALECT};
     bool known = true;
-    if (pattern_find(&named, text)) {
+    if (find_once("(?i)warplint:", text) && pattern_find(&named, text)) {
         char *name = copy_text(pattern_group(&named, 1).start, pattern_group(&named, 1).length);
         recognition->dialect = find_dialect(name);
         known = recognition->dialect || fail(message, "line %u: unknown dialect '%.40s'",
@@ -149,14 +154,16 @@ static bool read_named_dialect(struct slice text, struct recognition *recognitio
     return known;
 }
 
-static bool choose_dialect(struct slice text, enum notation notation, const struct listing_request *request,
+static bool choose_dialect(struct slice text, const char *first, enum notation notation, const struct listing_request *request,
                            struct recognition *recognition, struct text *message) {
     static const struct dialect *const usual[NOTATION_COUNT] = {[NOTATION_BRACKETS] = &dialect_cuasm,
                                                                 [NOTATION_ANNOTATIONS] = &dialect_annotated,
                                                                 [NOTATION_WORDS] = &dialect_nvdisasm};
     recognition->dialect = request->dialect;
     if (!recognition->dialect && !read_named_dialect(text, recognition, message)) return false;
-    if (!recognition->dialect) recognition->dialect = marked_dialect(text, notation);
+    // A tool's marks stand before the code, or among its first kernels.
+    const struct slice start = {text.start, MIN(text.length, (size_t)(first - text.start) + MARKED_BYTES)};
+    if (!recognition->dialect) recognition->dialect = marked_dialect(start, notation);
     recognition->certain = recognition->dialect != NULL;
     if (recognition->certain) {
         enum notation chosen = recognition->dialect->notation;
@@ -188,7 +195,7 @@ enum listing_outcome recognise(struct text *text, const struct listing_request *
     const enum notation notation = find_notation(whole(text), &first);
     if (first && request->unnamed && !is_mostly_instructions(whole(text), notation))
         return without_control_bits(whole(text), NULL, message);
-    const char *template = first || !request->unnamed ? find_once(TEMPLATE, whole(text)) : NULL;
+    const char *template = first || !request->unnamed ? find_rare("<|\\[[-+](?:\\s|$)", TEMPLATE, whole(text)) : NULL;
     if (template) {
         fail(message,
              "line %u starts a template, which warplint never runs; expand it with the assembler, and check the result",
@@ -196,6 +203,6 @@ enum listing_outcome recognise(struct text *text, const struct listing_request *
         return LISTING_UNCHECKABLE;
     }
     if (notation == NOTATION_NONE) return without_control_bits(whole(text), first, message);
-    if (find_once(FENCE, whole(text))) keep_fenced_code(text, notation);
-    return choose_dialect(whole(text), notation, request, recognition, message) ? LISTING_READ : LISTING_REFUSED;
+    if (find_rare("```|~~~", FENCE, whole(text))) keep_fenced_code(text, notation);
+    return choose_dialect(whole(text), first, notation, request, recognition, message) ? LISTING_READ : LISTING_REFUSED;
 }

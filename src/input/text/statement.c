@@ -29,7 +29,12 @@ void statement_reader_free(struct statement_reader *reader) {
 
 bool starts_with_control(struct statement_reader *reader, struct slice code) {
     const enum notation notation = reader->builder->dialect->notation;
-    return (notation == NOTATION_BRACKETS || notation == NOTATION_COLONS) && pattern_find(&reader->control, code);
+    if (notation != NOTATION_BRACKETS && notation != NOTATION_COLONS) return false;
+    // A line is asked about, and then read.
+    if (reader->control_line == reader->builder->line.number && reader->control.subject == code.start) return true;
+    const bool found = pattern_find(&reader->control, code);
+    reader->control_line = found ? reader->builder->line.number : 0;
+    return found;
 }
 
 static struct slice remarks_of(const struct builder *builder) {

@@ -6,6 +6,7 @@
 struct statement_reader {
     struct builder *builder;
     struct pattern control;
+    unsigned control_line;  // where that last matched
     struct pattern annotations;
     struct pattern targets;
     struct pattern hidden;
