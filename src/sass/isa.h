@@ -223,6 +223,7 @@ static inline void word_set_field(struct word *word, unsigned low, unsigned coun
 }
 
 static inline uint64_t word_gather(struct word word, const struct isa_bits *bits) {
+    if (bits->run_count == 1) return word_field(word, bits->runs[0].low, bits->runs[0].count);
     uint64_t value = 0;
     for (unsigned i = 0, filled = 0; i < bits->run_count; filled += bits->runs[i++].count)
         value |= word_field(word, bits->runs[i].low, bits->runs[i].count) << filled;

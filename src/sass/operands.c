@@ -31,10 +31,9 @@ uint64_t modifiers_of(const struct instruction *instruction) {
 }
 
 static void take_register(struct operand *operand, const struct isa_piece *piece, struct word word) {
-    static const uint16_t first[FILE_COUNT] = {FIRST_R, FIRST_UR, FIRST_P, FIRST_UP};
     const int64_t number = piece_value(piece, word);
     const bool is_zero = number - piece->bias == (1 << piece->bits.total) - 1;
-    const uint16_t reg = is_zero ? ZERO_REGISTER : (uint16_t)(first[piece->index] + number);
+    const uint16_t reg = is_zero ? ZERO_REGISTER : (uint16_t)(first_of_file(piece->index) + number);
     if (operand->kind >= OPERAND_CONSTANT) {
         *(piece->index == FILE_UR ? &operand->uniform : &operand->reg) = reg;
         return;
@@ -86,8 +85,8 @@ size_t list_operands(const struct kernel *kernel, uint32_t index, struct operand
         }
         if (count == 0) continue;
         struct operand *operand = &operands[count - 1];
-        if (piece->kind <= PIECE_CHOICE && *piece_text(piece, instruction->word))
-            take_text(operand, piece_text(piece, instruction->word));
+        const char *text = piece->kind <= PIECE_CHOICE ? piece_text(piece, instruction->word) : "";
+        if (*text) take_text(operand, text);
         if (piece->kind == PIECE_REGISTER) take_register(operand, piece, instruction->word);
         if (piece->kind < PIECE_UNSIGNED) continue;
         take_number(operand, piece, instruction->word);

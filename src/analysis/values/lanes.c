@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define EACH_LANE for (unsigned lane = 0; lane < WARP_LANES; lane++)
+#define EACH_LANE _Pragma("GCC unroll 8") for (unsigned lane = 0; lane < WARP_LANES; lane++)
 
 // Every bit from the lowest one that is set.
 static uint32_t upward(uint32_t bits) {
@@ -23,11 +23,11 @@ static uint32_t offset_bits(const struct lanes *lanes) {
 }
 
 // A swizzle of bits that all lanes agree on is no different from a base.
-static struct lanes finished(struct lanes lanes) {
+static inline struct lanes finished(struct lanes lanes) {
     uint32_t varying = 0;
     EACH_LANE varying |= lanes.offsets[lane] ^ lanes.offsets[0];
     const uint32_t agreed = lanes.swizzle_bits & ~varying;
-    EACH_LANE lanes.offsets[lane] &= ~agreed;
+    if (agreed) EACH_LANE lanes.offsets[lane] &= ~agreed;
     lanes.base_bits = sum_bits(lanes.base_bits, agreed);
     lanes.swizzle_bits &= varying;
     lanes.known = true;
@@ -35,14 +35,18 @@ static struct lanes finished(struct lanes lanes) {
     return lanes;
 }
 
+// Most values are the same in every lane, and the commonest operations take a short cut for them.
+static inline struct lanes same_in_all(uint32_t offset, uint32_t base_bits) {
+#define FOUR(...) __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__
+    return (struct lanes){{FOUR(FOUR(offset)), FOUR(FOUR(offset))}, base_bits, 0, true, true};
+}
+
 struct lanes lanes_constant(uint32_t value) {
-    struct lanes lanes = {.known = true, .uniform = true};
-    EACH_LANE lanes.offsets[lane] = value;
-    return lanes;
+    return same_in_all(value, 0);
 }
 
 struct lanes lanes_uniform(uint32_t possible_bits) {
-    return (struct lanes){.base_bits = possible_bits, .known = true, .uniform = true};
+    return same_in_all(0, possible_bits);
 }
 
 struct lanes lanes_exactly(const uint32_t values[WARP_LANES]) {
@@ -54,6 +58,7 @@ struct lanes lanes_exactly(const uint32_t values[WARP_LANES]) {
 uint32_t lanes_where(const struct lanes *predicate, bool value) {
     uint32_t mask = 0;
     if (!is_exact(predicate)) return ALL_LANES;
+    if (predicate->uniform) return (predicate->offsets[0] & 1) == value ? ALL_LANES : 0;
     EACH_LANE mask |= (predicate->offsets[lane] & 1) << lane;
     return value ? mask : ~mask;
 }
@@ -69,6 +74,8 @@ static bool keeps_swizzle(const struct lanes *a, const struct lanes *b) {
 
 struct lanes lanes_add(const struct lanes *a, const struct lanes *b) {
     if (!a->known || !b->known) return LANES_UNKNOWN;
+    if (a->uniform && b->uniform) return same_in_all(a->offsets[0] + b->offsets[0], sum_bits(a->base_bits, b->base_bits));
+    if (is_constant(b) && b->offsets[0] == 0) return *a;
     struct lanes sum = {.base_bits = sum_bits(a->base_bits, b->base_bits),
                         .swizzle_bits = a->swizzle_bits | b->swizzle_bits};
     if (keeps_swizzle(a, b) && keeps_swizzle(b, a)) {
@@ -110,6 +117,7 @@ struct lanes lanes_multiply(const struct lanes *a, const struct lanes *b) {
 struct lanes lanes_shift_left(const struct lanes *a, unsigned bits) {
     if (bits >= 32) return lanes_constant(0);
     if (!a->known) return LANES_UNKNOWN;
+    if (a->uniform) return same_in_all(a->offsets[0] << bits, a->base_bits << bits);
     struct lanes shifted = {.base_bits = a->base_bits << bits, .swizzle_bits = a->swizzle_bits << bits};
     EACH_LANE shifted.offsets[lane] = a->offsets[lane] << bits;
     return finished(shifted);
@@ -176,7 +184,8 @@ struct lanes lanes_decide(const struct lanes inputs[3], unsigned table) {
         uniform &= results[flips] == 0 || results[flips] == ALL_LANES;
     }
     if (varies) return uniform ? lanes_uniform(1) : LANES_UNKNOWN;
-    struct lanes decided = {.known = true, .uniform = uniform};
+    if (uniform) return lanes_constant(results[0] & 1);
+    struct lanes decided = {.known = true};
     EACH_LANE decided.offsets[lane] = results[0] >> lane & 1;
     return decided;
 }

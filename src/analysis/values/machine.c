@@ -139,8 +139,9 @@ static struct lanes plain_operand(const struct machine *machine, const struct op
 
 struct lanes machine_operand(const struct machine *machine, const struct operand *operand, unsigned word,
                              unsigned guard) {
+    if (!(operand->negated || operand->inverted)) return plain_operand(machine, operand, word, guard);
     const struct lanes lanes = plain_operand(machine, operand, word, guard);
-    if (!lanes.known || !(operand->negated || operand->inverted)) return lanes;
+    if (!lanes.known) return lanes;
     if (operand->kind == OPERAND_PREDICATE) return complement(&lanes, 1);
     const struct lanes negated = lanes_negate(&lanes);
     const struct lanes minus_one = lanes_constant(UINT32_MAX);

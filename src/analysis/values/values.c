@@ -75,23 +75,22 @@ static uint32_t lanes_on_edge(const struct value_solver *solver, uint32_t from, 
     return (next[0] == to ? facts->jumping : 0) | (next[1] == to ? facts->staying : 0);
 }
 
-static struct registers registers_on_edge(const struct value_solver *solver, uint32_t from, uint32_t to) {
-    struct registers registers = solver->exits.items[from];
+static void registers_on_edge(const struct value_solver *solver, uint32_t from, uint32_t to, struct registers *registers) {
+    *registers = solver->exits.items[from];
     const struct loops *loops = solver->loops;
-    registers.active = lanes_on_edge(solver, from, to);
-    if (solver->cfg->blocks.items[from].leaves) memset(registers.values, 0, sizeof registers.values);
+    registers->active = lanes_on_edge(solver, from, to);
+    if (solver->cfg->blocks.items[from].leaves) memset(registers->values, 0, sizeof registers->values);
     for (uint32_t loop = loops->innermost.items[from]; !loop_holds(loops, loop, to);
          loop = loops->list.items[loop].parent) {
         const struct register_set *needed = &solver->relevance.at_entry.items[to];
         for (unsigned reg = set_next(needed, 0); solver->loop_facts.items[loop].splits && reg < REGISTER_COUNT;
              reg = set_next(needed, reg + 1)) {
-            const struct value *value = &solver->machine.values.items[registers.values[reg]];
+            const struct value *value = &solver->machine.values.items[registers->values[reg]];
             if (is_per_lane(reg) && value->lanes.known && !is_exact(&value->lanes) &&
                 loop_holds(loops, loop, value->block))
-                registers.values[reg] = UNKNOWN_VALUE;
+                registers->values[reg] = UNKNOWN_VALUE;
         }
     }
-    return registers;
 }
 
 // Returns whether `into` changed.
@@ -174,6 +173,7 @@ static struct sighting sight(struct value_solver *solver, uint32_t index) {
     const struct instruction *instruction = &machine->kernel->instructions.items[index];
     const struct lanes guard = machine_guard(machine, instruction->guard);
     struct sighting sighting = {index, {0}, machine->registers.active & lanes_where(&guard, true), !guard.known};
+    if (!sighting.active) return sighting;
     const struct decoded *decoded = machine_decode(machine, index);
     unsigned side = !accesses_shared(instruction);
     for (const struct operand *operand = decoded->operands; operand < decoded->operands + decoded->count; operand++) {
@@ -222,11 +222,10 @@ static void enter_block(struct value_solver *solver, uint32_t index) {
     for (uint32_t i = 0; i < block->predecessor_count; i++) {
         const uint32_t from = predecessors_of(solver->cfg, block)[i];
         if (from >= index || !lanes_on_edge(solver, from, index)) continue;
-        const struct registers arriving = registers_on_edge(solver, from, index);
-        if (registers->active)
-            join(solver, registers, &arriving, solver->blocks.items[index].lanes_meet);
-        else
-            *registers = arriving;
+        struct registers arriving;
+        const bool is_first = !registers->active;
+        registers_on_edge(solver, from, index, is_first ? registers : &arriving);
+        if (!is_first) join(solver, registers, &arriving, solver->blocks.items[index].lanes_meet);
     }
     const uint32_t loop = loop_at(solver->loops, index);
     if (loop == NO_LOOP) return;
@@ -270,7 +269,8 @@ static uint32_t follow_back_edges(struct value_solver *solver, uint32_t index) {
         if (header > index || !lanes_on_edge(solver, index, header)) continue;
         const uint32_t loop = loop_at(solver->loops, header);
         struct loop_facts *facts = &solver->loop_facts.items[loop];
-        const struct registers arriving = registers_on_edge(solver, index, header);
+        struct registers arriving;
+        registers_on_edge(solver, index, header, &arriving);
         machine_enter(&solver->machine, header);
         // Lanes that come round by different back edges are out of step.
         const bool mixes = facts->splits && index != solver->loops->list.items[loop].last_block;
