@@ -65,26 +65,34 @@ static void replace_state(struct solver *solver, uint32_t block, const char *fac
     mark_dirty(solver, block);
 }
 
-// Facts keep their order from path to path, so the search goes on from where the last one was found.
-static void join_fact(struct solver *solver, uint32_t block, const char *fact, size_t *cursor) {
+static uint16_t register_of(const struct solver *solver, const char *fact) {
+    uint16_t reg = 0;
+    memcpy(&reg, fact + solver->domain->key_offset, sizeof reg);
+    return reg;
+}
+
+static void index_fact(struct solver *solver, const char *fact) {
+    uint32_t *newest = &solver->fixpoint->newest[register_of(solver, fact)];
+    PUSH(solver->fixpoint->older, *newest);
+    *newest = (uint32_t)solver->fixpoint->older.count;
+}
+
+static void join_fact(struct solver *solver, uint32_t block, const char *fact) {
     const struct domain *domain = solver->domain;
-    struct block_state *state = &solver->fixpoint->states.items[block];
+    struct fixpoint *fixpoint = solver->fixpoint;
+    struct block_state *state = &fixpoint->states.items[block];
     size_t slot = state->count;
-    for (size_t tried = 0, i = *cursor; tried < state->count; tried++, i++) {
-        if (i >= state->count) i = 0;
+    for (uint32_t i = fixpoint->newest[register_of(solver, fact)]; i-- > 0; i = fixpoint->older.items[i]) {
         const char *old = fact_at(solver, state, i);
+        spend(fixpoint, 1);
         if (memcmp(old + domain->key_offset, fact + domain->key_offset, sizeof(uint32_t)) != 0) continue;
-        if (domain->subsumes(old, fact)) {
-            spend(solver->fixpoint, tried);
-            *cursor = i + 1;
-            return;
-        }
+        if (domain->subsumes(old, fact)) return;
         if (domain->subsumes(fact, old)) slot = i;
     }
-    spend(solver->fixpoint, state->count);
     if (slot == state->count) {
         make_room(solver, state, slot + 1);
         state->count++;
+        index_fact(solver, fact);
     }
     memcpy(fact_at(solver, state, slot), fact, domain->fact_size);
     if (solver->trails) extend_trail(solver, fact_at(solver, state, slot), block);
@@ -99,8 +107,12 @@ static void propagate(struct solver *solver, uint32_t block, const char *facts, 
         replace_state(solver, block, facts, count);
         return;
     }
-    size_t cursor = 0;
-    for (size_t i = 0; i < count; i++) join_fact(solver, block, facts + i * solver->domain->fact_size, &cursor);
+    const struct block_state *state = &solver->fixpoint->states.items[block];
+    spend(solver->fixpoint, state->count);
+    solver->fixpoint->older.count = 0;
+    for (size_t i = 0; i < state->count; i++) index_fact(solver, fact_at(solver, state, i));
+    for (size_t i = 0; i < count; i++) join_fact(solver, block, facts + i * solver->domain->fact_size);
+    for (size_t i = 0; i < state->count; i++) solver->fixpoint->newest[register_of(solver, fact_at(solver, state, i))] = 0;
 }
 
 static void start(struct solver *solver) {
@@ -143,5 +155,6 @@ void fixpoint_free(struct fixpoint *fixpoint) {
     free(fixpoint->states.items);
     free(fixpoint->dirty.items);
     free(fixpoint->facts.items);
+    free(fixpoint->older.items);
     *fixpoint = (struct fixpoint){0};
 }

@@ -15,7 +15,8 @@ struct domain {
     // Runs a block from its entry state. Returns the state at its end, which stays valid until the next call; or NULL
     // when that is known not to have changed.
     const void *(*run_block)(void *analysis, uint32_t block, bool again, const void *entry, size_t *count);
-    // Whether whatever `b` can cause, `a` causes too. Only facts with the same 32 bits of key are compared.
+    // Whether whatever `b` can cause, `a` causes too. Only facts with the same 32 bits of key are compared,
+    // of which the first 16 are a register.
     bool (*subsumes)(const void *a, const void *b);
     size_t key_offset;
 };
@@ -33,6 +34,9 @@ struct fixpoint {
     ARRAY(uint64_t) dirty;
     ARRAY(char) facts;
     size_t steps_left;
+    // During a join, the facts of the state about each register, as a chain of places plus one.
+    uint32_t newest[REGISTER_COUNT];
+    ARRAY(uint32_t) older;
 };
 
 // With `trails`, each fact records the blocks that it came through. Returns false on running out of steps or room.

@@ -30,7 +30,7 @@ def lines_of(shape: str, length: int) -> Iterator[str]:
         yield from work(index, waits=shape != "loads outstanding")
         if shape == "deep loop nests" and depth == NEST_DEPTH - 1:
             yield from (f"[B------:R-:W-:-:S05] @P0 BRA `(L{top}) ;" for top in reversed(range(first, index + 1)))
-        elif shape in ("branches", "loads outstanding"):
+        elif shape == "branches" or (shape == "loads outstanding" and depth == 0):
             yield f"[B------:R-:W-:-:S05] @P0 BRA `(L{min(index + 2 + index % 3, length // 5)}) ;"
     yield f"L{length // (4 if shape == 'straight' else 5)}: [B------:R-:W-:-:S05] EXIT ;"
 

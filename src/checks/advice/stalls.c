@@ -5,6 +5,7 @@
 
 #include "analysis/stalls.h"
 #include "checks/advice/advice.h"
+#include "model/instruction_memory.h"
 
 enum { MOST_NEIGHBOURS = 48, VISIBLE_AFTER = 2 };
 
@@ -63,6 +64,12 @@ static unsigned register_need(const struct trimmer *trimmer, const struct instru
     return need;
 }
 
+// Four sub-cores take turns at a pipe that they share. On sm_120 ptxas spaces FP64 operations accordingly.
+static unsigned pace_of(const struct survey *survey, const struct operation *operation) {
+    const bool is_shared = operation->pipe == UNIT_FP64 && survey->parameters.values[PARAMETER_FP64_SHARED];
+    return operation->interval * (is_shared ? SUB_CORE_COUNT : 1);
+}
+
 static void weigh_pair(struct trimmer *trimmer, uint32_t earlier, uint32_t later, unsigned distance) {
     const struct survey *survey = trimmer->survey;
     const struct operation *first = &survey->operations.items[earlier];
@@ -74,7 +81,7 @@ static void weigh_pair(struct trimmer *trimmer, uint32_t earlier, uint32_t later
         {register_need(trimmer, &survey->kernel->instructions.items[earlier],
                        &survey->kernel->instructions.items[later]),
          "a register"},
-        {first->pipe == second->pipe ? first->interval : 0, "the pipe"},
+        {first->pipe == second->pipe ? pace_of(survey, first) : 0, "the pipe"},
         {counters_incremented(first->control) & second->wait.drained || second->wait.counter != NO_COUNTER
              ? VISIBLE_AFTER
              : 0,
@@ -161,7 +168,7 @@ void check_excess_stalls(struct survey *survey, struct findings *findings) {
     for (size_t i = 0; i < kernel->instructions.count; i++) {
         trimmer.stalls[i] = (uint8_t)stall_cycles(kernel->instructions.items[i].control);
         if (!(survey->operations.items[i].traits & TRAIT_ASYNC))
-            trimmer.reach = MAX(trimmer.reach, MIN(survey->operations.items[i].interval, UINT8_MAX));
+            trimmer.reach = MAX(trimmer.reach, MIN(pace_of(survey, &survey->operations.items[i]), UINT8_MAX));
     }
     trimmer.reach = MAX(trimmer.reach, longest_latency_in(kernel, trimmer.latencies));
     for (uint32_t i = 0; i + 1 < kernel->instructions.count; i++) {
