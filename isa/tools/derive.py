@@ -101,10 +101,23 @@ def derive(name: str, everyones: dict[int, list[int]], options: argparse.Namespa
         oracle.ask_marks(words)
     oracle.save()
     correct_conversions(learner.forms)
-    forms = [form.text() for form in learner.forms if form.values or not form.parsed.values]
+    forms = [with_known_spellings(form.text()) for form in learner.forms if form.values or not form.parsed.values]
     for line in [*sorted(learner.problems), f"{len(forms)} forms"]:
         print(f"{name}: {line}", flush=True)
     return forms
+
+
+def with_known_spellings(form: str) -> str:
+    """Operands that nvdisasm leaves out, or selects from, only in combinations that no flip of a bit reaches."""
+    for pattern, replacement in (
+        (r"(2U?P U?PR, .*, )(\{uint:32-63\})$", r"\1(\2 unless 32-63=255)"),
+        (r"(BAR\{74.* \{R:32-39\}, )(\{uint:42-53\}),", r"\1(\2 unless 42-53=0),"),
+        (r"((?:STAS|REDAS).*\+)(\{UR:64-69 width 2\})", r"\1(\2 unless 64-69=63)"),
+        (r"((?:STAS|REDAS).*\+)(\{UR:64-71 width 2\})", r"\1(\2 unless 64-71=255)"),
+        (r"(MUFU\{7[23].*\{U?R:32-3\d\})(\{62:/\|\})$", r"\1{60:/.H1}\2"),
+    ):
+        form = re.sub(pattern, replacement, form)
+    return form
 
 
 def name_choices(lines: list[str]) -> tuple[list[str], list[str]]:

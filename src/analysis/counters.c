@@ -259,7 +259,8 @@ static void drop_subsumed(struct counter_analysis *analysis) {
     const struct pending *added = &LAST(analysis->list);
     struct pending *kept = analysis->list.items;
     FOR_EACH (struct pending, pending, analysis->list) {
-        bool same = (pending->first == added->first) & (pending->count == added->count) & (pending->flags == added->flags);
+        bool same =
+            (pending->first == added->first) & (pending->count == added->count) & (pending->flags == added->flags);
         if (same && pending != added && subsumes(added, pending)) continue;
         if (kept != pending) *kept = *pending;
         kept++;
@@ -273,7 +274,8 @@ static void issue_counted(struct counter_analysis *analysis, uint32_t index) {
     const struct control control = instruction->control;
     const bool async = behaviour->traits & TRAIT_ASYNC;
     // Only the next instruction can tell that an increment is late, and only if it waits.
-    const bool next_may_wait = index + 1 == analysis->cfg->blocks.items[analysis->block].end || instruction[1].control.wait_mask;
+    const bool next_may_wait =
+        index + 1 == analysis->cfg->blocks.items[analysis->block].end || instruction[1].control.wait_mask;
     const bool lands_late = (control.stall < 2) & !control.yield & !async & next_may_wait;
     uint64_t counts[2];  // for a read, and for a write
     counts[true] = one_in(control.write_counter);
@@ -283,7 +285,8 @@ static void issue_counted(struct counter_analysis *analysis, uint32_t index) {
     for (size_t i = 0; counts[false] && i < analysis->list.count; i++) {
         struct pending *pending = &analysis->list.items[i];
         const bool was_write = pending->flags & IS_WRITE;
-        increment(analysis, pending, counts[was_write] & -(uint64_t)((pending->queue & follows[was_write]) != 0), lands_late, index);
+        increment(analysis, pending, counts[was_write] & -(uint64_t)((pending->queue & follows[was_write]) != 0),
+                  lands_late, index);
     }
     for (unsigned i = 0; i < instruction->access_count; i++) {
         const struct access access = accesses_of(analysis->kernel, instruction)[i];
@@ -294,12 +297,13 @@ static void issue_counted(struct counter_analysis *analysis, uint32_t index) {
         const bool early = access.first >= FIRST_P && behaviour->traits & TRAIT_EARLY_PREDICATE;
         const bool repeats = is_marked(&analysis->marks, access, is_write ? BARS_READS : BARS_WRITES);
         PUSH(analysis->list, (struct pending){.fact = {index, NO_TRAIL},
-                                .first = access.first,
-                                .count = access.count,
-                                .flags = (uint8_t)(is_write * IS_WRITE | async * IS_ASYNC | is_tensor_load * IS_TENSOR_LOAD),
-                                .queue = is_write ? behaviour->write_queue : behaviour->read_queue,
-                                .guard = instruction->guard,
-                                .raced_at = NO_INSTRUCTION});
+                                              .first = access.first,
+                                              .count = access.count,
+                                              .flags = (uint8_t)(is_write * IS_WRITE | async * IS_ASYNC |
+                                                                 is_tensor_load * IS_TENSOR_LOAD),
+                                              .queue = is_write ? behaviour->write_queue : behaviour->read_queue,
+                                              .guard = instruction->guard,
+                                              .raced_at = NO_INSTRUCTION});
         increment(analysis, &LAST(analysis->list), counts[is_write && !early], lands_late, index);
         summarise(analysis, &LAST(analysis->list));
         if (repeats) drop_subsumed(analysis);
@@ -320,7 +324,8 @@ static void await_reads(struct counter_analysis *analysis, uint32_t index) {
 
 static inline bool is_barred(const struct counter_analysis *analysis, const struct instruction *instruction,
                              const struct access *accesses, unsigned position) {
-    return is_marked(&analysis->marks, accesses[position], position < instruction->read_count ? BARS_READS : BARS_WRITES);
+    return is_marked(&analysis->marks, accesses[position],
+                     position < instruction->read_count ? BARS_READS : BARS_WRITES);
 }
 
 static void run_waits(struct counter_analysis *analysis, const struct instruction *instruction, uint32_t index) {

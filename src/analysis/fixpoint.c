@@ -112,7 +112,8 @@ static void propagate(struct solver *solver, uint32_t block, const char *facts, 
     solver->fixpoint->older.count = 0;
     for (size_t i = 0; i < state->count; i++) index_fact(solver, fact_at(solver, state, i));
     for (size_t i = 0; i < count; i++) join_fact(solver, block, facts + i * solver->domain->fact_size);
-    for (size_t i = 0; i < state->count; i++) solver->fixpoint->newest[register_of(solver, fact_at(solver, state, i))] = 0;
+    for (size_t i = 0; i < state->count; i++)
+        solver->fixpoint->newest[register_of(solver, fact_at(solver, state, i))] = 0;
 }
 
 static void start(struct solver *solver) {

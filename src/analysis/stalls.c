@@ -74,7 +74,9 @@ static void gather_recent(struct stall_analysis *analysis, uint32_t end) {
                 (has_trait(instruction, TRAIT_COUNTED) && is_late(instruction, accesses[i], is_write)))
                 continue;
             for (uint16_t reg = accesses[i].first; reg < accesses[i].first + accesses[i].count; reg++)
-                add_recent(analysis, (struct event){{index, NO_TRAIL}, reg, accesses[i].port, is_write, (uint16_t)age, instruction->guard});
+                add_recent(analysis,
+                           (struct event){
+                               {index, NO_TRAIL}, reg, accesses[i].port, is_write, (uint16_t)age, instruction->guard});
         }
     }
     for (size_t i = 0; i < analysis->entry_count; i++) {
@@ -140,14 +142,17 @@ static inline void run_instruction(struct stall_analysis *analysis, const struct
     for (const struct access *write = writes; write < end; write++) {
         const struct summary *summary = &analysis->summaries[write->first], *last = summary + write->count;
         do {
-            if (summary->reads_settled > now || summary->since + latencies->cycles[DEPENDENCE_WAW][summary->port][write->port % PORTS_PER_FILE] > now) is_close = true;
+            if (summary->reads_settled > now ||
+                summary->since + latencies->cycles[DEPENDENCE_WAW][summary->port][write->port % PORTS_PER_FILE] > now)
+                is_close = true;
         } while (++summary < last);
     }
     for (const struct access *read = reads; read < writes; read++) {
         const int64_t settled = now + horizon(analysis, false, read->port);
         struct summary *summary = &analysis->summaries[read->first], *last = summary + read->count;
         do {
-            if (summary->since + latencies->cycles[DEPENDENCE_RAW][summary->port][read->port % PORTS_PER_FILE] > now) is_close = true;
+            if (summary->since + latencies->cycles[DEPENDENCE_RAW][summary->port][read->port % PORTS_PER_FILE] > now)
+                is_close = true;
             summary->reads_settled = MAX(summary->reads_settled, settled);
         } while (++summary < last);
     }

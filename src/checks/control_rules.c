@@ -129,7 +129,9 @@ void check_counter_overflow(const struct kernel *kernel, const struct cfg *cfg, 
         struct counts counts = at_entry[index];
         for (uint32_t i = block->first; i < block->end; i++) {
             const struct instruction *instruction = &kernel->instructions.items[i];
-            if (!instruction->control.wait_mask && instruction->control.write_counter == NO_COUNTER && !has_trait(instruction, TRAIT_DEPBAR)) continue;
+            if (!instruction->control.wait_mask && instruction->control.write_counter == NO_COUNTER &&
+                !has_trait(instruction, TRAIT_DEPBAR))
+                continue;
             const struct wait wait = wait_of(instruction);
             for (unsigned rest = wait.drained; rest; rest &= rest - 1) counts.of[__builtin_ctz(rest)] = 0;
             counts.of[wait.counter] = MIN(counts.of[wait.counter], wait.limit);

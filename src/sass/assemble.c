@@ -381,7 +381,8 @@ static void place_stray_reuse(struct match *match, const struct isa_form *form) 
 
 static struct stencil_key key_of(const struct assembler *assembler, const char *source, size_t length) {
     // With names, the same text may mean another thing on the next line.
-    return (struct stencil_key){source, assembler->resolve ? 0 : length, assembler->architecture->sm * 2U + assembler->wants_descriptor};
+    return (struct stencil_key){source, assembler->resolve ? 0 : length,
+                                assembler->architecture->sm * 2U + assembler->wants_descriptor};
 }
 
 bool assemble(struct assembler *assembler, const char *source, size_t length) {
@@ -399,16 +400,19 @@ bool assemble(struct assembler *assembler, const char *source, size_t length) {
     // Only what is written as nvdisasm writes it may stand for its word, too.
     const bool is_strict = !matcher.lenient && !assembler->match.reuse_wanted;
     place_stray_reuse(&assembler->match, matcher.form);
-    if (is_strict) cut_stencil(&assembler->stencils, key, &matcher, &assembler->match, assembler->text, assembler->origins);
+    if (is_strict)
+        cut_stencil(&assembler->stencils, key, &matcher, &assembler->match, assembler->text, assembler->origins);
     return true;
 }
 
 bool text_matches_word(struct assembler *assembler, const char *source, size_t length,
                        const struct instruction *decoded) {
     const struct match *match = &assembler->match;
-    const struct isa_form *quick = fill_stencil(&assembler->stencils, key_of(assembler, source, length), &assembler->match);
+    const struct isa_form *quick =
+        fill_stencil(&assembler->stencils, key_of(assembler, source, length), &assembler->match);
     if (!quick && !find_piece(decoded, PIECE_TARGET)) assemble(assembler, source, length);
-    if (quick == &isa_forms[decoded->form] && !((match->word.half[0] ^ decoded->word.half[0]) & (match->assigned.half[0] | 15U << GUARD_BIT)) &&
+    if (quick == &isa_forms[decoded->form] &&
+        !((match->word.half[0] ^ decoded->word.half[0]) & (match->assigned.half[0] | 15U << GUARD_BIT)) &&
         !((match->word.half[1] ^ decoded->word.half[1]) & match->assigned.half[1]))
         return true;
     struct statement statement;

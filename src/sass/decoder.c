@@ -55,14 +55,15 @@ static void add_predicate_set(struct shape *shape, const struct isa_operand *ope
     const uint64_t selected = any ? UINT64_MAX : (uint64_t)piece_value(&isa_pieces[operand->piece], shape->bits);
     for (unsigned i = 0; i < PREDICATE_COUNT; i++)
         if (selected >> i & 1)
-            shape->slots[shape->slot_count++] = (struct slot){
-                {(uint16_t)(first_of_file(operand->file) + i), 1, port}, .zero = NO_ZERO_REGISTER};
+            shape->slots[shape->slot_count++] =
+                (struct slot){{(uint16_t)(first_of_file(operand->file) + i), 1, port}, .zero = NO_ZERO_REGISTER};
 }
 
 static void add_operand(struct shape *shape, const struct isa_operand *operand) {
     const struct isa_behaviour *behaviour = &isa_behaviours[shape->behaviour];
     const uint8_t *ports = isa_ports[behaviour->latency_class][operand->file];
-    const unsigned file_size[] = {GENERAL_REGISTERS, shape->architecture->uniform_registers, PREDICATE_COUNT, PREDICATE_COUNT};
+    const unsigned file_size[] = {GENERAL_REGISTERS, shape->architecture->uniform_registers, PREDICATE_COUNT,
+                                  PREDICATE_COUNT};
     if (operand->is_predicate_set) {
         add_predicate_set(shape, operand, ports[ROLE_DATA]);
         return;
@@ -99,8 +100,12 @@ static __attribute__((noinline)) void make_shape(struct decoder *decoder, uint16
     const struct isa_form *form = &isa_forms[decoded.form];
     const uint8_t(*ports)[ROLE_COUNT] = isa_ports[behaviour_of(&decoded)->latency_class];
     struct shape *shape = &decoder->shapes.items[*place - 1];
-    *shape = (struct shape){bits, architecture, decoded.form, decoded.behaviour,
-                            {ports[FILE_P][ROLE_GUARD], ports[FILE_UP][ROLE_GUARD]}, .uniform_guard = form->uniform_guard};
+    *shape = (struct shape){bits,
+                            architecture,
+                            decoded.form,
+                            decoded.behaviour,
+                            {ports[FILE_P][ROLE_GUARD], ports[FILE_UP][ROLE_GUARD]},
+                            .uniform_guard = form->uniform_guard};
     for (unsigned i = 0; i < form->operand_count; i++) {
         add_operand(shape, &isa_operands[form->first_operand + i]);
         if (i < form->read_count) shape->read_count = shape->slot_count;
@@ -117,8 +122,8 @@ static const struct shape *shape_of(struct decoder *decoder, const struct isa_ar
     struct word *decisive = &decoder->decisive_bits.items[decoding];
     if (decisive->half[0] == 0) *decisive = find_decisive_bits(&isa_decodings[decoding]);
     const struct word bits = {{word.half[0] & decisive->half[0], word.half[1] & decisive->half[1]}};
-    const uint64_t hash = (bits.half[0] + architecture->sm) * UINT64_C(0x9e3779b97f4a7c15) +
-                          bits.half[1] * UINT64_C(0xc2b2ae3d27d4eb4f);
+    const uint64_t hash =
+        (bits.half[0] + architecture->sm) * UINT64_C(0x9e3779b97f4a7c15) + bits.half[1] * UINT64_C(0xc2b2ae3d27d4eb4f);
     uint16_t *place = &decoder->places[hash / (UINT64_MAX / SHAPE_PLACES + 1)];
     const struct shape *kept = *place ? &decoder->shapes.items[*place - 1] : NULL;
     if (!kept || kept->bits.half[0] != bits.half[0] || kept->bits.half[1] != bits.half[1] ||

@@ -27,16 +27,23 @@ static size_t place_of(struct stencil_key key) {
     for (unsigned words = *at == '@' ? 2 : 1; at < end && (*at != ' ' || --words > 0); at++)
         hash = hash * 31 + (unsigned char)*at;
     for (; at < end; at++)
-        if ((*at < '0' || *at > '9' || at[-1] == 'H') && (*at < 'a' || *at > 'f')) hash = hash * 31 + (unsigned char)*at;
+        if ((*at < '0' || *at > '9' || at[-1] == 'H') && (*at < 'a' || *at > 'f'))
+            hash = hash * 31 + (unsigned char)*at;
     return hash * UINT32_C(0x9e3779b1) / (UINT32_MAX / STENCIL_PLACES + 1);
 }
 
 void cut_stencil(struct stencils *stencils, struct stencil_key key, const struct matcher *matcher,
                  const struct match *match, const char *normalised, const uint16_t *origins) {
-    if (key.length == 0 || key.length > LONGEST_STENCIL || match->has_target || match->symbol.name || match->value_count > MOST_HOLES)
+    if (key.length == 0 || key.length > LONGEST_STENCIL || match->has_target || match->symbol.name ||
+        match->value_count > MOST_HOLES)
         return;
-    struct stencil stencil = {match->word, match->fixed, matcher->form, key.circumstances, match->reuse,
-                              (uint8_t)key.length, .hole_count = match->value_count};
+    struct stencil stencil = {match->word,
+                              match->fixed,
+                              matcher->form,
+                              key.circumstances,
+                              match->reuse,
+                              (uint8_t)key.length,
+                              .hole_count = match->value_count};
     struct word open = {{0}};
     for (unsigned i = 0; i < match->value_count; i++) {
         const struct matched_value *value = &matcher->values[i];
@@ -68,7 +75,8 @@ static bool fits(const struct stencil *stencil, struct match *match) {
 }
 
 const struct isa_form *fill_stencil(const struct stencils *stencils, struct stencil_key key, struct match *match) {
-    const unsigned place = stencils->places && key.length > 0 && key.length <= LONGEST_STENCIL ? stencils->places[place_of(key)] : 0;
+    const unsigned place =
+        stencils->places && key.length > 0 && key.length <= LONGEST_STENCIL ? stencils->places[place_of(key)] : 0;
     if (place == 0 || stencils->list.items[place - 1].circumstances != key.circumstances) return NULL;
     const struct stencil *stencil = &stencils->list.items[place - 1];
     char line[LONGEST_STENCIL + 1];

@@ -63,7 +63,12 @@ def libraries(toolkit: Toolkit) -> Iterator[Figure]:
     yield "every rule over nvdisasm", count / seconds(program, "-j1", library, repeats=1) / baseline, 60, ANY
     yield "two threads over one", one / two, 1.8, ANY
     both = f"{program} {' '.join(HAZARDS)} -j1 {library} & {program} {' '.join(HAZARDS)} -j1 {library}; wait"
-    yield "two processes over one, which is the most that this machine gives", 2 * one / seconds("sh", "-c", both), 0, ANY
+    yield (
+        "two processes over one, which is the most that this machine gives",
+        2 * one / seconds("sh", "-c", both),
+        0,
+        ANY,
+    )
     with tempfile.TemporaryDirectory() as folder:
         yield (
             "two threads' time over cuobjdump -xelf all",

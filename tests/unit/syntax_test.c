@@ -76,8 +76,7 @@ static unsigned add_samples(struct kernel *kernel, unsigned opcode, unsigned for
         const struct word word = random_word(opcode, &isa_forms[form], seed);
         struct instruction instruction;
         struct access accesses[MOST_ACCESSES];
-        if (decode_word(&kernel->decoder, kernel->architecture, word, &instruction, accesses) != DECODED)
-            continue;
+        if (decode_word(&kernel->decoder, kernel->architecture, word, &instruction, accesses) != DECODED) continue;
         kernel_add(kernel, word, (uint32_t)kernel->instructions.count * INSTRUCTION_BYTES);
         added++;
     }

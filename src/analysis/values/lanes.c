@@ -74,7 +74,8 @@ static bool keeps_swizzle(const struct lanes *a, const struct lanes *b) {
 
 struct lanes lanes_add(const struct lanes *a, const struct lanes *b) {
     if (!a->known || !b->known) return LANES_UNKNOWN;
-    if (a->uniform && b->uniform) return same_in_all(a->offsets[0] + b->offsets[0], sum_bits(a->base_bits, b->base_bits));
+    if (a->uniform && b->uniform)
+        return same_in_all(a->offsets[0] + b->offsets[0], sum_bits(a->base_bits, b->base_bits));
     if (is_constant(b) && b->offsets[0] == 0) return *a;
     struct lanes sum = {.base_bits = sum_bits(a->base_bits, b->base_bits),
                         .swizzle_bits = a->swizzle_bits | b->swizzle_bits};

@@ -75,7 +75,8 @@ static uint32_t lanes_on_edge(const struct value_solver *solver, uint32_t from, 
     return (next[0] == to ? facts->jumping : 0) | (next[1] == to ? facts->staying : 0);
 }
 
-static void registers_on_edge(const struct value_solver *solver, uint32_t from, uint32_t to, struct registers *registers) {
+static void registers_on_edge(const struct value_solver *solver, uint32_t from, uint32_t to,
+                              struct registers *registers) {
     *registers = solver->exits.items[from];
     const struct loops *loops = solver->loops;
     registers->active = lanes_on_edge(solver, from, to);

@@ -5,8 +5,8 @@
     "([-\\d])\\h*:\\h*([-Y])\\h*:\\h*S\\h*(\\d{1,3})\\h*\\]"
 #define COLONS \
     "(--?|[\\da-f]{1,3})\\h*:\\h*([-\\d])\\h*:\\h*([-\\d])\\h*:\\h*([-Y])\\h*:\\h*(-|[\\da-f]{1,2})(?![\\w:])"
-#define ANNOTATION                                                                         \
-    "&req=\\{([\\d,\\h]*)\\}|&rd=(?:0x)?([\\da-f]{1,2})\\b|&wr=(?:0x)?([\\da-f]{1,2})\\b|" \
+#define ANNOTATION                                                                                      \
+    "&req=\\{([\\d,\\h]*)\\}|&(?:rd|wr_early)=(?:0x)?([\\da-f]{1,2})\\b|&wr=(?:0x)?([\\da-f]{1,2})\\b|" \
     "\\?(?|trans(\\d{1,2})|WAIT(\\d{1,2})(_END_GROUP)|()(?:OFF_DECK_)?(DRAIN))\\b|\\?(?:BATCH|BARRIER|PM)\\w*"
 // What may stand before an instruction's control field: labels, and comments such as its address.
 #define LEAD "^\\h*+(?:/\\*[^*\\n]*+\\*/\\h*+|[a-z_.$][\\w.$]*+:\\h++)*+"

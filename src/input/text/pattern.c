@@ -20,7 +20,8 @@ bool pattern_find(struct pattern *pattern, struct slice subject) {
         pattern->is_compiled = pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE) == 0;
     pattern->subject = subject.start;
     if (pattern->is_compiled)
-        return pcre2_jit_match(pattern->code, (PCRE2_SPTR)subject.start, subject.length, 0, 0, pattern->match, NULL) > 0;
+        return pcre2_jit_match(pattern->code, (PCRE2_SPTR)subject.start, subject.length, 0, 0, pattern->match, NULL) >
+               0;
     return pcre2_match(pattern->code, (PCRE2_SPTR)subject.start, subject.length, 0, 0, pattern->match, NULL) > 0;
 }
 

@@ -11,7 +11,7 @@ struct pattern {
     pcre2_code *code;
     pcre2_match_data *match;
     const char *subject;
-    size_t work;  // bytes searched so far
+    size_t work;       // bytes searched so far
     bool is_compiled;  // to machine code
 };
 

@@ -154,8 +154,9 @@ static bool read_named_dialect(struct slice text, struct recognition *recognitio
     return known;
 }
 
-static bool choose_dialect(struct slice text, const char *first, enum notation notation, const struct listing_request *request,
-                           struct recognition *recognition, struct text *message) {
+static bool choose_dialect(struct slice text, const char *first, enum notation notation,
+                           const struct listing_request *request, struct recognition *recognition,
+                           struct text *message) {
     static const struct dialect *const usual[NOTATION_COUNT] = {[NOTATION_BRACKETS] = &dialect_cuasm,
                                                                 [NOTATION_ANNOTATIONS] = &dialect_annotated,
                                                                 [NOTATION_WORDS] = &dialect_nvdisasm};

@@ -14,6 +14,7 @@ struct statement_reader statement_reader_for(struct builder *builder) {
     return (struct statement_reader){.builder = builder,
                                      .control = control_pattern(builder->dialect->notation),
                                      .annotations = control_pattern(NOTATION_ANNOTATIONS),
+                                     .drained.source = "\\A(?:NOP|ERRBAR|MEMBAR|BRA)\\b",
                                      .targets.source = TARGETS,
                                      .hidden.source = HIDDEN};
 }
@@ -21,6 +22,7 @@ struct statement_reader statement_reader_for(struct builder *builder) {
 void statement_reader_free(struct statement_reader *reader) {
     pattern_free(&reader->control);
     pattern_free(&reader->annotations);
+    pattern_free(&reader->drained);
     pattern_free(&reader->targets);
     pattern_free(&reader->hidden);
     text_free(&reader->waiting.code);
@@ -304,6 +306,14 @@ struct slice read_statement(struct statement_reader *reader, struct slice code) 
     struct slice text = take_instruction(&code);
     if (notation == NOTATION_ANNOTATIONS) {
         const struct slice annotations = take_annotations(&text);
+        // nvdisasm prints nothing for a drain, which ptxas gives to these alone.
+        static const char drain[] = "?DRAIN";
+        if (annotations.length == 0 && pattern_find(&reader->drained, text)) {
+            pattern_find(&reader->control, (struct slice){drain, strlen(drain)});
+            const struct control_text parts = control_parts(notation, &reader->control);
+            add_assembled(reader, text, &parts, annotations);
+            return code;
+        }
         found = annotations.length > 0 && pattern_find(&reader->control, annotations);
         if (annotations.length > 0 && !found) {
             report_syntax_error(reader->builder, place_of(reader->builder, annotations.start),

@@ -8,6 +8,7 @@ struct statement_reader {
     struct pattern control;
     unsigned control_line;  // where that last matched
     struct pattern annotations;
+    struct pattern drained;
     struct pattern targets;
     struct pattern hidden;
     // An instruction of a hex listing waits here for the line with its second half.
