@@ -8,6 +8,7 @@
 # make fuzz         FUZZ_SECONDS=900 FUZZ_TARGETS=; needs clang
 # make corpus       the figures of tests/README.md; needs the CUDA toolkit
 # make bench        speed against nvdisasm; needs the same
+# make hardware     verdicts, repairs and estimates against a GPU; needs the toolkit and an H100 or H200
 
 COMMA = ,
 BUILD ?= build$(if $(SANITIZE),/$(firstword $(subst $(COMMA), ,$(SANITIZE))))
@@ -31,7 +32,7 @@ LIBRARY_SOURCES = $(filter-out src/tablegen/% src/cli/%,$(wildcard src/*/*.c src
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 LIBRARY = $(call objects,$(LIBRARY_SOURCES)) $(BUILD)/generated/tables.o $(BUILD)/generated/rules.o $(BUILD)/generated/page.o
 
-.PHONY: all deps demo test lint format integration fuzz corpus bench install uninstall dist deb clean
+.PHONY: all deps demo test lint format integration fuzz corpus bench hardware install uninstall dist deb clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/warplint $(BUILD)/warplint-rules.7
@@ -92,25 +93,29 @@ test: $(BUILD)/warplint $(BUILD)/unit-tests
 	WARPLINT=$(abspath $<) $(BUILD)/unit-tests
 
 C_FILES = $(wildcard src/*/*.[ch] src/*/*/*.[ch] isa/tools/*.[ch] tests/*/*.[ch])
+CUDA_FILES = $(wildcard tests/hardware/*.cu)
 
 lint: $(BUILD)/warplint-rules.7 $(patsubst %.c,$(BUILD)/%.tidy,$(filter %.c,$(C_FILES)))
-	$(CLANG_FORMAT) --dry-run -Werror $(C_FILES)
+	$(CLANG_FORMAT) --dry-run -Werror $(C_FILES) $(CUDA_FILES)
 	awk -v order='base sass input flow analysis model checks output cli' -f tests/layers.awk $(filter-out src/tablegen/%,$(filter src/%,$(C_FILES)))
 	mandoc -T lint man/*.[157] $(BUILD)/warplint-rules.7
 	ruff format --check
 	ruff check
-	MYPYPATH=isa/tools mypy --strict isa/tools tests/corpus
+	mypy --strict isa/tools tests/corpus tests/hardware
 
 $(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
 	$(CLANG_TIDY) --quiet $< -- $(LANGUAGE) $(INCLUDES) -fno-caret-diagnostics
 	@touch $@
 
 format:
-	$(CLANG_FORMAT) -i $(C_FILES)
+	$(CLANG_FORMAT) -i $(C_FILES) $(CUDA_FILES)
 	ruff format
 
 corpus bench: $(BUILD)/warplint $(BUILD)/variants
 	PYTHONPATH=isa/tools $(PYTHON) tests/corpus/$@.py --warplint $< $(ARGS)
+
+hardware: $(BUILD)/warplint
+	PYTHONPATH=isa/tools:tests/corpus $(PYTHON) tests/hardware/hardware.py --warplint $< $(ARGS)
 
 fuzz: $(BUILD)/warplint
 	$(MAKE) build/fuzz/fuzzer BUILD=build/fuzz CC=clang-14 CFLAGS='-O1 -g' SANITIZE=address,undefined,fuzzer-no-link

@@ -67,7 +67,9 @@ def transplanted(compiled: dict[int, list[int]], opcode: int) -> list[int]:
     return [with_opcode(word, opcode) for other in compiled if other % 512 == opcode % 512 for word in compiled[other]]
 
 
-def find_seeds(oracle: Oracle, own: dict[int, list[int]], everyones: dict[int, list[int]]) -> list[Seeds]:
+def find_seeds(
+    oracle: Oracle, own: dict[int, list[int]], everyones: dict[int, list[int]], has_uniform: bool
+) -> list[Seeds]:
     spares = {opcode: transplanted(everyones, opcode) for opcode in range(1 << 13)}
     scan = {opcode: [random_word(opcode, fill) for fill in range(SCAN_FILLS)] + spares[opcode][:8] for opcode in spares}
     oracle.ask_texts(word for words in scan.values() for word in words)
@@ -84,7 +86,8 @@ def find_seeds(oracle: Oracle, own: dict[int, list[int]], everyones: dict[int, l
     return [
         (transplanted(own, opcode) + [random_word(opcode, fill) for fill in range(SEED_FILLS)], spares[opcode])
         for opcode, words in scan.items()
-        if opcode in own or any(oracle.texts[word] for word in words)
+        # Without uniform registers, nvdisasm ignores the opcode's top bit. What the chip does with it is not known.
+        if opcode in own or (any(oracle.texts[word] for word in words) and (has_uniform or opcode < 1 << 12))
     ]
 
 
@@ -93,7 +96,8 @@ def derive(name: str, everyones: dict[int, list[int]], options: argparse.Namespa
     specific = "a" * (int(name[3:]) >= 90)
     oracle = Oracle(getattr(options, f"cuda{facts['tools']}"), name + specific, options.cache)
     learner = Learner(oracle, EXCLUDED, wide_uniform_fields=int(facts["uniform"]) > 63)
-    seeds = find_seeds(oracle, compiled_words(options.probes.glob(f"**/{name}.*.cubin")), everyones)
+    own = compiled_words(options.probes.glob(f"**/{name}.*.cubin"))
+    seeds = find_seeds(oracle, own, everyones, has_uniform=int(facts["uniform"]) > 0)
     for words in together([learner.learn_opcode(*both) for both in seeds]):
         oracle.ask_texts(words)
     oracle.save()

@@ -109,6 +109,11 @@ def raw_figures(measurements: Measurements, elsewhere: list[Rows]) -> dict[Pair,
         if earlier.split(":")[0] == later.split(":")[0]:
             seen = cases.get((earlier, later), Counter())
             cycles = estimate((earlier, later), seen, rows, elsewhere)
+            if not seen[cycles] and 2 * sum(later in row for row in rows.values()) < sum(
+                p[:2] == later[:2] for p in rows
+            ):
+                # So little is known of this consumer that it may be as quick as any.
+                cycles = min([cycles, *rows.get(earlier, {}).values()])
             if later.endswith(":external"):
                 # Code beyond a call can need no more than some instruction does.
                 ordinary = [figure for port, figure in rows.get(earlier, {}).items() if port != later]

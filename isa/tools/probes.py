@@ -19,6 +19,7 @@ from pathlib import Path
 OPERAND = re.compile(r"([$=+])([rlhp])(?:\*(\d+))?(?!\w)")
 TYPES = {"r": "b32", "l": "b64", "h": "b16", "p": "pred"}
 EXTERNAL = ".extern .func (.reg .b32 c) external(.reg .b32 a, .reg .b32 b);"
+RARE_SOURCES = ["activemask.b32 =r", "mov.u64 =l, %clock64", "mov.u32 =r, %clock", "mul.wide.u32 =l, $r, $r"]
 TEMPLATES_PER_KERNEL = 8
 PIPE_CHAIN_LENGTH = 40
 # Architectures whose own instructions need the `a` suffix.
@@ -235,8 +236,13 @@ class Compiler:
 
 
 def make_kernel(rng: random.Random, name: str, templates: list[str]) -> str:
-    bare = name.startswith("pairs")
+    bare = name.startswith(("pairs", "sinks"))
     kernel = (BareKernel if bare else Kernel)(rng, uniform=rng.random() < 0.25)
+    if name.startswith("sinks"):
+        # With nothing else left to schedule, the two come as close as they may.
+        kernel.unused.clear()
+        kernel.wrap(templates, "line")
+        return kernel.text(name)
     while templates:
         count = rng.randint(1, 4)
         kernel.wrap(templates[:count], rng.choice(["line"] * 6 + ["guard"] + ["guard", "branch", "loop"] * (not bare)))
@@ -257,6 +263,9 @@ def build_architecture(sm: int, options: argparse.Namespace) -> str:
             continue
         if name == "calls":
             chains = [rng.choices(family * 12 + families["pipes"], k=rng.randint(2, 12)) for _ in range(options.chains)]
+        elif name == "sinks":
+            sources = families["pairs"] + RARE_SOURCES
+            chains = [[source, sink] for source in sources for sink in family] * options.repeat
         elif name in ("pipes", "pairs"):
             chains = [
                 rng.choices(family + basic * (name == "pipes"), k=PIPE_CHAIN_LENGTH) for _ in range(options.chains)

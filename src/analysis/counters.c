@@ -165,7 +165,7 @@ static bool conflicts(const struct pending *pending, const struct instruction *i
                       bool is_write) {
     const bool was_write = pending->flags & IS_WRITE;
     if (!(was_write || is_write) || !access_overlaps(access, pending->first, pending->count)) return false;
-    if (guards_separate(pending->guard, instruction->guard, access.first)) return false;
+    if (guard_shields(pending->guard, instruction, access.first, is_write)) return false;
     const struct isa_behaviour *behaviour = behaviour_of(instruction);
     // Asynchronous operations may chain through one accumulator, which is then the only thing that they write.
     if (pending->flags & IS_ASYNC && behaviour->traits & TRAIT_ASYNC) {

@@ -52,8 +52,8 @@ struct hazards {
 
 // The cycles that are certain to pass before the next instruction issues.
 static inline unsigned stall_cycles(struct control control) {
-    // A stall of 0 with a yield drains the pipelines; 37 cycles is the shortest time reported for it.
-    enum { DRAIN_CYCLES = 37 };
+    // A stall of 0 with a yield drains the pipelines; it takes 33 cycles on an H100, and longer on other chips.
+    enum { DRAIN_CYCLES = 33 };
     if (control.stall == 0) return control.yield ? DRAIN_CYCLES : 1;
     return control.stall;
 }

@@ -92,7 +92,7 @@ static void weigh(struct stall_analysis *analysis, const struct event *event, bo
     const enum dependence dependence = !is_write ? DEPENDENCE_RAW : event->is_write ? DEPENDENCE_WAW : DEPENDENCE_WAR;
     const uint8_t needed = analysis->latencies->cycles[dependence][event->port][port % PORTS_PER_FILE];
     if (!(is_write || event->is_write) || event->age >= needed ||
-        guards_separate(event->guard, instruction->guard, event->reg))
+        guard_shields(event->guard, instruction, event->reg, is_write))
         return;
     const uint8_t guard_port = isa_ports[behaviour_of(instruction)->latency_class][port / PORTS_PER_FILE][ROLE_GUARD];
     PUSH(analysis->hazards->list,

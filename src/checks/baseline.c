@@ -45,13 +45,14 @@ static char *instruction_text(const struct kernel *kernel, uint32_t index) {
     return text.chars;
 }
 
-static struct baseline_entry entry_for(const struct kernel *kernel, const struct finding *finding) {
+// A kernel without a name goes by its file's.
+static struct baseline_entry entry_for(const char *file, const struct kernel *kernel, const struct finding *finding) {
     struct text arch = {0};
     add_target(&arch, (struct target){kernel->target.sm, '\0'});
-    return (struct baseline_entry){
-        {printable_copy(demangled_name(kernel)), arch.chars, printable_copy(finding->rule->name),
-         instruction_text(kernel, finding->instruction), instruction_text(kernel, finding->related)},
-        1};
+    return (struct baseline_entry){{printable_copy(*kernel->name ? demangled_name(kernel) : basename(file)), arch.chars,
+                                    printable_copy(finding->rule->name), instruction_text(kernel, finding->instruction),
+                                    instruction_text(kernel, finding->related)},
+                                   1};
 }
 
 static uint64_t hash_mnemonic(uint64_t hash, const char *text) {
@@ -113,16 +114,17 @@ static bool is_unpaired(void *context, struct finding *finding) {
     return (*next)++->count > 0;
 }
 
-static struct baseline entries_for(const struct kernel *kernel, const struct findings *findings) {
+static struct baseline entries_for(const char *file, const struct kernel *kernel, const struct findings *findings) {
     struct baseline found = {0};
-    FOR_EACH (const struct finding, finding, findings->list) PUSH(found.entries, entry_for(kernel, finding));
+    FOR_EACH (const struct finding, finding, findings->list) PUSH(found.entries, entry_for(file, kernel, finding));
     return found;
 }
 
-size_t baseline_filter(const struct baseline *baseline, const struct kernel *kernel, struct findings *findings) {
+size_t baseline_filter(const struct baseline *baseline, const char *file, const struct kernel *kernel,
+                       struct findings *findings) {
     const size_t before = findings->list.count;
     if (before == 0 || baseline->entries.count == 0) return 0;
-    struct baseline found = entries_for(kernel, findings);
+    struct baseline found = entries_for(file, kernel, findings);
     struct baseline known = {0};
     size_t first = 0;
     for (size_t end = baseline->entries.count; first < end;) {
@@ -160,8 +162,9 @@ static void fold(struct baseline *baseline, bool adds) {
     baseline->entries.count = kept;
 }
 
-void baseline_add(struct baseline *baseline, const struct kernel *kernel, const struct findings *findings) {
-    struct baseline found = entries_for(kernel, findings);
+void baseline_add(struct baseline *baseline, const char *file, const struct kernel *kernel,
+                  const struct findings *findings) {
+    struct baseline found = entries_for(file, kernel, findings);
     fold(&found, true);
     baseline_merge(baseline, &found);
 }
@@ -230,7 +233,7 @@ void baseline_free(struct baseline *baseline) {
 }
 
 void set_fingerprints(const struct kernel *kernel, struct findings *findings) {
-    struct baseline found = entries_for(kernel, findings);
+    struct baseline found = entries_for("", kernel, findings);
     struct keyed *keys = sorted_keys(found.entries.items, found.entries.count, SAME_MNEMONICS);
     for (size_t i = 0, occurrence = 0; i < found.entries.count; i++) {
         char *const *fields = found.entries.items[keys[i].index].fields;

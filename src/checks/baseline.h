@@ -21,9 +21,11 @@ struct baseline {
 
 bool baseline_read(struct bytes bytes, struct baseline *baseline, struct text *error);
 // Returns how many findings it dropped.
-size_t baseline_filter(const struct baseline *baseline, const struct kernel *kernel, struct findings *findings);
+size_t baseline_filter(const struct baseline *baseline, const char *file, const struct kernel *kernel,
+                       struct findings *findings);
 
-void baseline_add(struct baseline *baseline, const struct kernel *kernel, const struct findings *findings);
+void baseline_add(struct baseline *baseline, const char *file, const struct kernel *kernel,
+                  const struct findings *findings);
 // Empties `part`.
 void baseline_merge(struct baseline *baseline, struct baseline *part);
 void baseline_write(struct baseline *baseline, struct text *text);

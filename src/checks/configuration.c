@@ -2,6 +2,7 @@
 // a rule may be named above the section that defines it.
 #include "checks/configuration.h"
 
+#include <ctype.h>
 #include <ini.h>
 #include <stdlib.h>
 #include <string.h>
@@ -109,7 +110,8 @@ static char *next_line(char *buffer, int size, void *context) {
     if (reader->rest.length == 0 || reader->problem.length > 0) return NULL;
     struct slice line = slice_trimmed(take_line(&reader->rest));
     reader->line++;
-    if (line.length > 0 && strchr("#;", line.start[0])) line.length = 0;
+    for (size_t i = 0; i < line.length; i++)
+        if (strchr("#;", line.start[i]) && (i == 0 || isblank((unsigned char)line.start[i - 1]))) line.length = i;
     if (line.length + 2 > (size_t)size) fail(&reader->problem, "a line can have %d characters at most", size - 2);
     if (reader->problem.length > 0) return NULL;
     snprintf(buffer, (size_t)size, "%.*s\n", (int)line.length, line.start);

@@ -23,7 +23,7 @@ static unsigned run_counters(struct survey *survey, const struct block *block, u
 // Code outside the section may leave any counter running, so a wait for it is never called needless.
 static void find_busy_counters(struct survey *survey) {
     const struct cfg *cfg = survey->cfg;
-    bool is_called = false;
+    bool is_called = survey->is_excerpt;
     FOR_EACH (const struct block, block, cfg->blocks) is_called |= block->leaves && block->successor_count == 0;
     RESIZE(survey->busy_at_entry, cfg->blocks.count);
     uint8_t *entry = survey->busy_at_entry.items;
@@ -54,6 +54,9 @@ void survey_flow(struct survey *survey, const struct kernel *kernel, const struc
     survey->parameters = parameters_for(kernel, survey->settings);
     survey->counted_down = 0;
     survey->walks = 0;
+    survey->is_excerpt = false;
+    FOR_EACH (const struct block, block, cfg->blocks)
+        survey->is_excerpt |= kernel->is_text && block->first == kernel->instructions.count;
     loops_find(&survey->loops, cfg);
     RESIZE_ZEROED(survey->walked, cfg->blocks.count);
     RESIZE(survey->places, kernel->instructions.count);

@@ -22,6 +22,7 @@ struct survey {
     struct loops loops;
     ARRAY(struct place) places;
     uint8_t counted_down;  // the counters that some DEPBAR counts
+    bool is_excerpt;       // text that runs on past its last line, and so may have code before it too
     ARRAY(struct operation) operations;
     struct launch launch;
     struct values values;

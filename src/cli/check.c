@@ -30,11 +30,11 @@ static void visit(const struct visit *visit) {
     result->summary.suppressed += findings->suppressed;
     if (options->format == FORMAT_SARIF) set_fingerprints(kernel, findings);
     if (options->new_baseline) {
-        baseline_add(collected_by(result, sizeof(struct baseline)), kernel, findings);
+        baseline_add(collected_by(result, sizeof(struct baseline)), result->origin.file, kernel, findings);
         result->summary.baselined += findings->list.count;
         clear_findings(findings);
     }
-    result->summary.baselined += baseline_filter(&checking->accepted, kernel, findings);
+    result->summary.baselined += baseline_filter(&checking->accepted, result->origin.file, kernel, findings);
     FOR_EACH (const struct finding, finding, findings->list) {
         summary_count_finding(&result->summary, finding);
         checking->format->finding(&result->report, result->origin, kernel, finding);

@@ -24,6 +24,7 @@ struct fixing {
     uint64_t controls;  // a hash of them all
     size_t changed;
     bool is_packed;
+    bool needs_dialect;
     bool has_second_form;
 };
 
@@ -95,6 +96,7 @@ static void repair(const struct visit *visit) {
     for (uint32_t i = 0; repaired && i < kernel->instructions.count; i++) {
         const struct control new = kernel->instructions.items[i].control;
         if (memcmp(&old[i], &new, sizeof new) == 0 && new.stall <= LONGEST_STALL) continue;
+        fixing->needs_dialect |= needs_dialect(kernel, new);
         if (kernel->is_text)
             splice_control(&fixing->splices, kernel, i, old[i], new);
         else
@@ -163,6 +165,9 @@ static enum exit_status make_copy(const struct options *options, struct bytes or
     if (status == STATUS_UNCHECKED)
         fail(error, "%s: not all of it can be checked, so nothing is written; --arch and --kernel pick a part", path);
     if (status != STATUS_CLEAN || fixing->changed == 0) return status;
+    if (fixing->needs_dialect)
+        return fail(error, "%s: turingas and maxas would write the repair differently; choose with --dialect", path),
+               STATUS_TROUBLE;
     if (fixing->is_packed)
         return fail(error,
                     "%s: the code to change is compressed; extract its cubin, or build with --compress-mode=none",

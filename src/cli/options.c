@@ -87,8 +87,13 @@ static bool choose_rules(struct options *options, struct text *error) {
     options->rules = 0;
     FOR_EACH (const char *const, list, options->selections)
         if (!read_list(options, *list, error, add_rules)) return false;
-    if (!options->rules) options->rules = (policy->selected ? policy->selected : UINT64_MAX) & ~policy->ignored;
+    // A project's own rules need no selecting in the file that defines them.
+    uint64_t own = 0;
+    FOR_EACH (struct clause *const, clause, policy->clauses)
+        own |= (*clause)->kind == CLAUSE_BUDGET ? rule_cycle_budget.bit : (*clause)->rule.bit;
+    if (!options->rules) options->rules = (policy->selected ? policy->selected | own : UINT64_MAX) & ~policy->ignored;
     options->rules &= ~excluded;
+    if (!options->rules) return fail(error, "every rule that is selected is also ignored");
     if (!options->has_fail_on && policy->has_fail_on) options->fail_on = policy->fail_on;
     return true;
 }

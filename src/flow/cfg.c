@@ -34,6 +34,7 @@ struct position {
     uint32_t latest_context;  // for a subroutine's entry
     bool starts_run;
     bool is_called;
+    bool is_declared;
     bool reached;
 };
 
@@ -204,13 +205,16 @@ static bool is_padding(const struct kernel *kernel, uint32_t index) {
     return strcmp(mnemonic_of(&kernel->instructions.items[index]), "NOP") == 0 || kernel_target(kernel, index) == index;
 }
 
-// Code that is only ever called or returned to through a pointer looks dead.
+// Code looks dead if it is only called or returned to through a pointer, or is a function of its own.
 static bool grow_from_unreached(struct cfg_builder *builder) {
     struct position *positions = builder->positions.items;
     bool unreached = false;
+    FOR_EACH (const uint32_t, entry, builder->kernel->entries) positions[*entry].is_declared = true;
     for (uint32_t i = 0; i < builder->kernel->instructions.count; i++) {
         if (positions[i].starts_run) unreached = !positions[i].reached;
-        if (!unreached || i == 0 || is_padding(builder->kernel, i)) continue;
+        if (!unreached || i == 0 || !(builder->goes_by_pointer || positions[i].is_declared) ||
+            is_padding(builder->kernel, i))
+            continue;
         positions[i].starts_run = true;
         unreached = false;
         if (!grow_from(builder, i)) return false;
@@ -307,7 +311,7 @@ bool cfg_build(struct cfg *cfg, struct kernel *kernel) {
     PUSH(builder->contexts, (struct context){0});
     mark_runs(builder);
     if (!grow_from(builder, 0)) return false;
-    if (builder->goes_by_pointer && !grow_from_unreached(builder)) return false;
+    if ((builder->goes_by_pointer || kernel->entries.count > 0) && !grow_from_unreached(builder)) return false;
     sort_edges(builder);
     for (uint32_t node = (uint32_t)builder->nodes.count; node-- > 0;)
         if (builder->nodes.items[node].block.is_entry && builder->nodes.items[node].order == NO_BLOCK)

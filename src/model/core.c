@@ -265,8 +265,10 @@ static void meet_at_barrier(struct core_state *state, unsigned index, uint64_t n
     state->sub_cores[index % SUB_CORE_COUNT].awake &= ~(UINT64_C(1) << index);
     if (++state->arrived[index / size] < end - first) return;
     state->arrived[index / size] = 0;
+    const uint32_t latency =
+        state->parameters[PARAMETER_BARRIER_LATENCY] + (end - first) * state->parameters[PARAMETER_BARRIER_PER_WARP];
     for (unsigned other = first; other < end; other++) {
-        hold(&state->warps[other], now + state->parameters[PARAMETER_BARRIER_LATENCY], STALL_BARRIER);
+        hold(&state->warps[other], now + latency, STALL_BARRIER);
         put_to_sleep(state, other);
     }
 }

@@ -47,7 +47,7 @@ struct completion send_to_memory(struct memory_unit *unit, unsigned sub_core, co
     const uint64_t accepted = book(unit, now, MAX(started + transit, queue->last_accepted), length);
     const uint64_t below = wait_for_link(unit, operation, accepted, parameters);
     queue->address_free = started + operation->interval;
-    queue->last_accepted = accepted + length;
+    queue->last_accepted = accepted + MAX(length, operation->passes * parameters[PARAMETER_PASS_INTERVAL]);
     // A store keeps its entry until the link takes its data.
     queue->freed[queue->next] = accepted + (operation->loads ? 0 : below);
     queue->next = queue->next + 1 == parameters[PARAMETER_MEMORY_QUEUE] ? 0 : queue->next + 1;

@@ -79,6 +79,8 @@ static void add_byte_replacement(struct text *text, size_t offset, struct word w
 
 static bool can_replace(struct origin origin, const struct kernel *kernel, const struct finding *finding) {
     if (!kernel->is_text) return code_offset(origin, kernel) != SIZE_MAX;
+    FOR_EACH (const struct edit, edit, finding->edits.list)
+        if (needs_dialect(kernel, edit->control)) return false;
     // Columns are counted in bytes here, and in characters there.
     FOR_EACH (const struct edit, edit, finding->edits.list)
         for (uint32_t i = 0; i < kernel->lines.items[edit->instruction].statement[1]; i++)

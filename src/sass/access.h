@@ -48,6 +48,11 @@ static inline bool guards_separate(unsigned a, unsigned b, unsigned reg) {
     return file_of(reg) == FILE_R || file_of(reg) == FILE_P || file_of(guard_register(a)) == FILE_UP;
 }
 
+static inline bool guard_shields(unsigned earlier, const struct instruction *later, unsigned reg, bool is_write) {
+    const bool crosses = !is_write && has_trait(later, TRAIT_CROSSES) && file_of(guard_register(earlier)) != FILE_UP;
+    return guards_separate(earlier, later->guard, reg) && !crosses;
+}
+
 // Whether an access happens some unknown time after issue. A counted instruction's results do, and its sources in
 // general registers; predicates, and for most units uniform registers, are read at issue.
 static inline bool is_late(const struct instruction *instruction, struct access access, bool is_write) {

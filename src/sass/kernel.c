@@ -25,8 +25,8 @@ void kernel_start(struct kernel *kernel, const char *name) {
     kernel->unread_slots = kernel->arguments.count = 0;
     if (!kernel->demangled) kernel->demangled = allocate_zeroed(1, sizeof *kernel->demangled);
     text_truncate(kernel->demangled, 0);
-    kernel->may_grow = kernel->takes_long_stalls = false;
-    kernel->sources.count = 0;
+    kernel->dialect_is_open = kernel->may_grow = kernel->takes_long_stalls = false;
+    kernel->sources.count = kernel->entries.count = 0;
     kernel->dialect = NULL;
     kernel->code = NULL;
     kernel->resources = (struct resources){0};
@@ -102,6 +102,7 @@ void kernel_free(struct kernel *kernel) {
     free(kernel->accesses.items);
     decoder_free(&kernel->decoder);
     free(kernel->jumps.items);
+    free(kernel->entries.items);
     free(kernel->relocations.items);
     free(kernel->lines.items);
     free(kernel->arguments.items);

@@ -90,6 +90,7 @@ struct kernel {
     ARRAY(struct instruction) instructions;
     ARRAY(struct access) accesses;
     ARRAY(struct jump) jumps;              // sorted by `from`
+    ARRAY(uint32_t) entries;               // further functions that a text declares in the same section
     ARRAY(struct relocation) relocations;  // sorted by instruction
     ARRAY(struct source_line) lines;       // one for each instruction of a text input
     ARRAY(struct source_place) sources;    // one for each instruction, or none
@@ -97,6 +98,8 @@ struct kernel {
     const struct dialect *dialect;
     const uint8_t *code;     // of a binary
     struct text *demangled;  // filled in when it is first asked for
+    // Its text reads the same in two dialects, which would write a counter differently.
+    bool dialect_is_open;
     // Nothing in its text depends on an instruction's address.
     bool may_grow;
     // A repair is under way that will turn a stall above 15 into NOPs.

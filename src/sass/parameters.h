@@ -41,11 +41,13 @@
     X(TENSOR_FORWARD, "tensor.forward", 0, 1000, "", "further time before an MMA can use the last one's accumulator") \
     X(WGMMA_LATENCY, "wgmma.latency", 0, 1000, "", "time from the end of a warpgroup MMA until its group retires") \
     X(BARRIER_LATENCY, "barrier.latency", 1, 1000, "", "time from the last arrival at a block barrier until release") \
+    X(BARRIER_PER_WARP, "barrier.per-warp", 0, 100, "", "what each warp of the block adds to that") \
     X(MEMORY, "memory", 0, 2, "l1|l2|dram", "where global loads hit") \
     X(MEMORY_QUEUE, "memory.queue", 1, 16, "", "memory instructions that a sub-core buffers") \
     X(MEMORY_TRANSIT, "memory.transit", 1, 1000, "", "time from issue until a request reaches the shared unit") \
     X(ADDRESS_INTERVAL, "memory.address-interval", 1, 1000, "", "time between a sub-core's address sets") \
     X(REQUEST_INTERVAL, "memory.request-interval", 1, 1000, "", "time between requests to the shared unit") \
+    X(PASS_INTERVAL, "memory.pass-interval", 1, 100, "", "time between one sub-core's passes through that") \
     X(REGISTER_TRANSFER, "memory.transfer", 1, 100, "", "time to move one register to or from the memory unit") \
     X(LOAD_RELEASE, "load.release", 1, 1000, "", "time until a load has read its sources, less their transfer") \
     X(STORE_RELEASE, "store.release", 1, 1000, "", "the same for a store") \

@@ -35,7 +35,7 @@ static void check_and_print(struct fuzzing *fuzzing, struct kernel *kernel) {
     const struct origin origin = {"input", 0, fuzzing->input};
     check_under_policy(&fuzzing->policy, &fuzzing->checker, &fuzzing->estimate, kernel, UINT64_MAX);
     set_fingerprints(kernel, &fuzzing->checker.findings);
-    baseline_filter(&fuzzing->baseline, kernel, &fuzzing->checker.findings);
+    baseline_filter(&fuzzing->baseline, "file", kernel, &fuzzing->checker.findings);
     FOR_EACH (const struct finding, finding, fuzzing->checker.findings.list) {
         text_report.finding(&fuzzing->report, origin, kernel, finding);
         json_report.finding(&fuzzing->report, origin, kernel, finding);

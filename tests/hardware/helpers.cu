@@ -13,7 +13,8 @@ KERNEL checksum(const unsigned long long *words, unsigned count, unsigned long l
 }
 
 KERNEL spin(long long cycles) {
-    for (const long long start = clock64(); clock64() - start < cycles;) {}
+    for (const long long start = clock64(); clock64() - start < cycles;) {
+    }
 }
 
 // Leaves small bfloat16 numbers in shared memory, for a later kernel that reads it without writing it.

@@ -100,9 +100,15 @@ __device__ void outer_products(T *data, int steps) {
     for (int i = 0; i < Size * Size; i++) data[i * 512 + threadIdx.x] = sums[i / Size][i % Size];
 }
 
-LOOP_KERNEL(sgemm) { outer_products<float, 8>(data, steps); }
-LOOP_KERNEL(dgemm) { outer_products<double, 4>((double *)data, steps); }
-LOOP_KERNEL(hgemm) { outer_products<half2, 4>((half2 *)data, steps); }
+LOOP_KERNEL(sgemm) {
+    outer_products<float, 8>(data, steps);
+}
+LOOP_KERNEL(dgemm) {
+    outer_products<double, 4>((double *)data, steps);
+}
+LOOP_KERNEL(hgemm) {
+    outer_products<half2, 4>((half2 *)data, steps);
+}
 
 LOOP_KERNEL(mma_gemm) {
     __shared__ uint4 tile[1024];
@@ -116,7 +122,8 @@ LOOP_KERNEL(mma_gemm) {
 #pragma unroll
         for (int i = 0; i < 16; i++) {
             const unsigned *a = f[i / 4], *b = f[4 + i % 4 / 2] + i % 2 * 2;
-            asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+            asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+                "{%0,%1,%2,%3};"
                 : "+f"(c[i][0]), "+f"(c[i][1]), "+f"(c[i][2]), "+f"(c[i][3])
                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
         }

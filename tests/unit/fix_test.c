@@ -64,6 +64,12 @@ static void refuses_rather_than_guesses(void) {
     expect_run("cp " CASES "raw-wide.cuasm $T/a; ln -s a $T/link; $W fix $T/a -o $T/link; status=$?; cmp $T/a " CASES
                "raw-wide.cuasm && exit $status",
                2, "", "without --in-place");
+    expect_run("printf -- '--:-:-:-:2 LDS R4, [R2];\\n--:-:-:-:1 MOV R5, R4;\\n' | $W fix --arch sm_86 - -o -", 2, "",
+               "choose with --dialect");
+    expect_run(
+        "printf '[B------:R-:W-:-:S01] HMMA.16816.F32 R4, R8, R12, R4 ; [B------:R-:W-:-:S01] MOV R9, R7 ;' | $W fix "
+        "--arch sm_86 - -o -",
+        0, "Y:S00] HMMA", "changed 1");
     expect_run("$W fix " CASES "raw-wide.cuasm", 2, "", "needs -o OUT");
 }
 

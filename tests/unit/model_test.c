@@ -176,6 +176,15 @@ static void published_chains(void) {
     EXPECT_NEAR(slope(90, "[B0-----:R-:W0:-:S02] LDG.E R2, desc[UR4][R2.64] ;\n"), 32.0);
 }
 
+static void snippets_on_an_h100(void) {
+    EXPECT_CYCLES(slope(90, PLAIN "FFMA R11, R12, R14, R16 ;\n"), 3);
+    EXPECT_CYCLES(slope(90, PLAIN "VIADD R11, R12, 0x1 ;\n" PLAIN "IMAD R10, R14, R15, RZ ;\n"), 4);
+    EXPECT_CYCLES(slope(90, PLAIN "HFMA2 R11, R12, R13, RZ ;\n" PLAIN "HFMA2.MMA R10, R14, R15, RZ ;\n"), 2);
+    EXPECT_CYCLES(slope(90, PLAIN "STS [R2], R12 ;\n"), 4);
+    EXPECT_NEAR(slope(90, PLAIN "LDS.128 R12, [R2] ;\n"), 8.2);
+    EXPECT_CYCLES(slope(90, "[B------:R-:W-:-:S06] BAR.SYNC.DEFER_BLOCKING 0x0 ;\n"), 14);
+}
+
 static void a_skipped_iteration_costs_what_a_simulated_one_does(void) {
 #define BODY "[B------:R-:W0:-:S02] LDS R4, [R2] ;\n[B0-----:R-:W-:-:S04] FADD R5, R4, R5 ;\n"
     struct simulation simulation = {0};
@@ -270,6 +279,7 @@ const CU_TestInfo model_tests[] = {TEST(stalls_and_read_ports),
                                    TEST(memory_latency_table),
                                    TEST(a_load_gives_way_at_the_write_port),
                                    TEST(published_chains),
+                                   TEST(snippets_on_an_h100),
                                    TEST(a_skipped_iteration_costs_what_a_simulated_one_does),
                                    TEST(what_if_trends),
                                    TEST(the_path_and_its_assumptions),

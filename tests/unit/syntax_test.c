@@ -139,6 +139,7 @@ static void random_words_never_break_the_checker(void) {
     uint64_t seed = 2;
     struct kernel kernel = {0};
     struct checker checker = {0};
+    const struct word exit = {{0x794d, 0x000fea0003800000}};
     size_t analysed = 0;
     for (unsigned round = 0; round < 300; round++) {
         kernel_start(&kernel, "k");
@@ -146,16 +147,19 @@ static void random_words_never_break_the_checker(void) {
         while (kernel.instructions.count < 60) {
             const unsigned opcode = (unsigned)random_below(&seed, ISA_OPCODES);
             const unsigned form = isa_decodings[isa_decoders[kernel.architecture->decoder][opcode]].form;
-            if (form) add_samples(&kernel, opcode, form, &seed);
+            // A random absolute jump would leave the kernel unchecked.
+            if (form && !starts_with(isa_strings + isa_forms[form].mnemonic, "JM"))
+                add_samples(&kernel, opcode, form, &seed);
         }
+        kernel_add(&kernel, exit, (uint32_t)kernel.instructions.count * INSTRUCTION_BYTES);
         kernel_finish(&kernel);
         check_kernel(&checker, &kernel, UINT64_MAX);
-        analysed += checker.hazards.list.count > 0;
+        analysed += kernel.unchecked.length == 0 && checker.hazards.list.count > 0;
         FOR_EACH (const struct finding, finding, checker.findings.list)
             EXPECT(finding->instruction < kernel.instructions.count && finding->fix.length > 0, "%s names no edit",
                    finding->message.chars);
     }
-    CU_ASSERT(analysed > 100);
+    EXPECT(analysed > 200, "only %zu kernels had hazards", analysed);
     checker_free(&checker);
     kernel_free(&kernel);
 }

@@ -24,6 +24,8 @@ static void configuration_is_found_upward_and_checked(void) {
     expect_run(CONFIGURED("[ignore]\\nrules = no-fma\\nkernel = .\\n[rule no-fma]\\nforbid = ^FFMA\\n"), 0,
                "9 suppressed", "");
     expect_run(CONFIGURED("[rule no-fma]\\nforbid = ^FFMA\\n") " --no-config", 0, "0 errors", "");
+    expect_run(CONFIGURED("select = hazard\\n[rule no-fma]\\nforbid = ^FFMA # too slow\\n"), 1, "[no-fma]", "");
+    expect_run("$W --select hazard --ignore hazard $K/calls.cubin", 2, "", "also ignored");
     expect_run(CONFIGURED("[check]\\nfail_on = note\\n"), 2, "",
                ".warplint:2: unknown key 'fail_on'; did you mean 'fail-on'?");
     expect_run(CONFIGURED("# a\\n[severity]\\nexcess-stal = off\\n"), 2, "",
@@ -51,6 +53,10 @@ static void a_baseline_survives_change_and_shows_what_is_new(void) {
                                              "MOV R5, R4")) "$W --baseline $T/b $T/other",
                1, "1 error", "");
     expect_run(ACCEPTED "sed s/text.k/text.j/ $T/old | $W --baseline $T/b -", 1, "1 error", "");
+    expect_run(
+        "cp testdata/cases/raw-wide.cuasm $T/a; cp $T/a $T/c; $W --write-baseline $T/b $T/a >/dev/null; $W --baseline "
+        "$T/b $T/a $T/c",
+        1, "1 in the baseline", "");
     expect_run(ACCEPTED "cp $T/b $T/c; $W --write-baseline $T/b $T/old $T/absent; cmp $T/b $T/c", 0, "",
                "is not written");
     expect_run("echo '{\"version\": 2, \"entries\": []}' > $T/b; $W --baseline $T/b $K/calls.cubin", 2, "",

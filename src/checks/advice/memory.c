@@ -20,9 +20,10 @@ static void report_conflict(const struct survey *survey, uint32_t index, const s
     finding->cycles =
         (uint32_t)(shared->passes - shared->fewest_passes) * survey->parameters.values[PARAMETER_PASS_LATENCY];
     describe(&finding->message, survey->kernel,
-             "%O has a %u-way bank conflict: it takes %u passes where %u would do; lanes %u and %u, for one, need "
+             "%O has %s %u-way bank conflict: it takes %u passes where %u would do; lanes %u and %u, for one, need "
              "different words of a bank",
-             index, shared->degree, shared->passes, shared->fewest_passes, shared->lanes[0], shared->lanes[1]);
+             index, shared->degree == 8 || shared->degree == 11 || shared->degree == 18 ? "an" : "a", shared->degree,
+             shared->passes, shared->fewest_passes, shared->lanes[0], shared->lanes[1]);
     add_assumptions(finding, survey, facts);
     if (shared->padding)
         text_format(&finding->fix, "pad each row of %u bytes by %u, which leaves %u pass%s, or swizzle the columns",

@@ -108,11 +108,11 @@ static bool gather(const struct trimmer *trimmer, const struct block *block, uin
         found->list[found->count++] = (struct neighbour){index, distance};
         if (forward) distance += trimmer->stalls[index];
     }
-    if (trimmer->survey->places.items[block->first].is_copied || (forward && block->leaves)) return false;
+    if (trimmer->survey->places.items[block->first].is_copied ||
+        (forward ? block->leaves : block->is_entry && trimmer->survey->is_excerpt))
+        return false;
     for (uint32_t i = 0; i < (forward ? block->successor_count : block->predecessor_count); i++) {
         const struct block *next = &cfg->blocks.items[(forward ? successors_of : predecessors_of)(cfg, block)[i]];
-        // What follows a fragment is not its business.
-        if (forward && next->first == trimmer->survey->kernel->instructions.count) continue;
         if (!gather(trimmer, next, forward ? next->first : next->end - 1, distance, forward, found)) return false;
     }
     return true;
@@ -171,8 +171,13 @@ void check_excess_stalls(struct survey *survey, struct findings *findings) {
             trimmer.reach = MAX(trimmer.reach, MIN(pace_of(survey, &survey->operations.items[i]), UINT8_MAX));
     }
     trimmer.reach = MAX(trimmer.reach, longest_latency_in(kernel, trimmer.latencies));
+    size_t clock_reads = 0, clock_reads_passed = 0;
+    FOR_EACH (const struct operation, operation, survey->operations) clock_reads += operation->reads_clock;
     for (uint32_t i = 0; i + 1 < kernel->instructions.count; i++) {
         const struct operation *operation = &survey->operations.items[i];
+        // What is being timed has the stalls that its author wants.
+        clock_reads_passed += operation->reads_clock;
+        if (clock_reads_passed > 0 && clock_reads_passed < clock_reads) continue;
         const unsigned stall = operation->control.stall;
         // A drain is deliberate, and a stall before a wait that lasts longer costs nothing.
         if (stall < 2 || stall != operation->gap || stall > LONGEST_STALL || stall <= least_stall(operation) ||

@@ -48,6 +48,8 @@ struct instruction *add_instruction(struct builder *builder, struct word word) {
         builder->stale = false;
     }
     builder->stale |= line->address >= 0 && line->address != builder->base + offset;
+    // A NOP goes on a line of its own, after the one that it serves.
+    kernel->may_grow &= !line->in_comment && (offset == 0 || LAST(kernel->lines).number != line->number);
     const bool shows_control = builder->dialect->notation != NOTATION_WORDS;
     PUSH(kernel->lines, (struct source_line){.number = line->number,
                                              .length = (uint32_t)line->source.length,

@@ -49,6 +49,7 @@ struct listing {
     struct text name;
     struct target target;
     bool certain;
+    bool dialect_is_open;
     bool in_data;
     unsigned line_without_target;
 };
@@ -70,6 +71,7 @@ static void open_kernel(struct listing *listing) {
     if (builder->open) return;
     builder->open = kernel->is_text = true;
     kernel->dialect = builder->dialect;
+    kernel->dialect_is_open = listing->dialect_is_open;
     kernel->may_grow = builder->dialect->notation != NOTATION_WORDS;
     kernel->name = keep_string(builder, text_string(&listing->name), listing->name.length);
     kernel_set_target(kernel, listing->target);
@@ -210,6 +212,8 @@ static void read_other_line(struct listing *listing, struct slice code) {
     if (code.length == 0 || read_name_line(&listing->names, code, &error)) {
         if (error.length > 0) report_syntax_error(builder, place_of(builder, code.start), "%s", error.chars);
         text_free(&error);
+    } else if (starts_with(code.start, ".glob") && builder->open && builder->dialect->notation != NOTATION_WORDS) {
+        PUSH(builder->kernel->entries, (uint32_t)builder->kernel->instructions.count);
     } else if (code.start[0] == ';') {
         read_suppressions(listing, code, false);
     } else if (pattern_find(&listing->patterns[DATA_LINE], code)) {
@@ -286,6 +290,7 @@ static enum listing_outcome read_recognised(struct slice text, const struct list
     listing->statements = statement_reader_for(&listing->builder);
     listing->target = request->target;
     listing->certain = recognition->certain;
+    listing->dialect_is_open = recognition->is_open;
     read_lines(listing, text);
 
     const unsigned stopped = listing->line_without_target;

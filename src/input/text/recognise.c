@@ -114,6 +114,7 @@ static bool choose_colon_dialect(struct slice text, const struct listing_request
     const struct comparison comparison = compare_readings(text, candidates[0]);
     recognition->dialect = candidates[0];
     if (!comparison.first_difference) {
+        recognition->is_open = true;
         text_format(&recognition->reason, "%s would read it the same", candidates[1]->name);
         return true;
     }

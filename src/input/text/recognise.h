@@ -7,6 +7,7 @@ struct recognition {
     const struct dialect *dialect;
     // The file's own markers chose it, or the user did.
     bool certain;
+    bool is_open;        // its sibling would read it the same
     struct text reason;  // if not
 };
 

@@ -27,3 +27,9 @@ struct control next_stall_part(struct control *rest);
 // False if some old text is not there, as when a no-break space or a colour code is inside it.
 bool apply_splices(struct splices *splices, struct bytes original, struct text *result);
 void splices_free(struct splices *splices);
+
+// Whether it has a counter or a mask of two digits, in a text that does not say how those are written.
+static inline bool needs_dialect(const struct kernel *kernel, struct control control) {
+    return kernel->dialect_is_open &&
+           ((control.read_counter & control.write_counter) != NO_COUNTER || control.wait_mask > 9);
+}

@@ -14,7 +14,7 @@ struct statement_reader statement_reader_for(struct builder *builder) {
     return (struct statement_reader){.builder = builder,
                                      .control = control_pattern(builder->dialect->notation),
                                      .annotations = control_pattern(NOTATION_ANNOTATIONS),
-                                     .drained.source = "\\A(?:NOP|ERRBAR|MEMBAR|BRA)\\b",
+                                     .drained.source = "\\A(?:@\\S+\\h+)?(?:NOP|ERRBAR|MEMBAR|BRA)\\b",
                                      .targets.source = TARGETS,
                                      .hidden.source = HIDDEN};
 }
