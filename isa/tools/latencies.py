@@ -151,7 +151,7 @@ def ordering_figures(measurements: Measurements, dependence: str) -> dict[Pair, 
 
 def overtaking_figures(measurements: Measurements) -> dict[Pair, tuple[int, str]]:
     """A quick write must not land before a slow one that issued earlier. ptxas seldom has cause to show by how much,
-    so the figure is how much later the slow one's results can be read, or the closest case if that is about the same."""
+    so the figure is how much later the slow one's results can be read, or the closest case if that is near it."""
     rows = sharp_rows(measurements)
     writers = {later for _, later in measurements.cases["waw"]}
     figures = {}

@@ -125,9 +125,7 @@ def miscompile(bench: Bench) -> bool:
     for name, versions in (outputs or {}).items():
         right = {len(output): output for output in versions[0]}
         wrong = [sum(output != right[len(output)] for output in runs) for runs in versions]
-        print(
-            f"  {name}: of {len(versions[0])} launches, {wrong[0]} are wrong with the good code and {wrong[1]} with the bad"
-        )
+        print(f"  {name}: wrong in {len(versions[0])} launches: {wrong[0]} of the good code, {wrong[1]} of the bad")
         sound = sound and all(any(output) for output in right.values()) and not wrong[0]
     return sound
 
