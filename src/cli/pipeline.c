@@ -205,6 +205,7 @@ enum exit_status run_pipeline(const struct options *options, const struct comman
     enum exit_status status = status_of(options, &total->summary);
     for (size_t i = 0; i < options->threads; i++) workspace_free(&pipeline.workspaces[i]);
     free(pipeline.workspaces);
+    text_free(&pipeline.estimates);
     input_paths_free(&pipeline.paths);
     report_free(&total->report);
     summary_free(&total->summary);
