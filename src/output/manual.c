@@ -15,11 +15,11 @@ static void write_prose(FILE *output, const char *text) {
     bool starts_paragraph = true;
     for (const char *line = text; *line; line += strcspn(line, "\n") + 1) {
         const bool is_item = starts_with(line, "- ");
-        const bool is_example = starts_with(line, "    ");
-        const size_t skipped = is_item ? 2 : is_example ? 0 : strspn(line, " ");
-        if (*line != '\n')
-            fputs(is_item ? ".IP \\(bu 2\n" : starts_paragraph ? ".PP\n" : is_example ? ".br\n" : "", output);
-        if (*line != '\n') write_line(output, line + skipped, strcspn(line, "\n") - skipped);
+        const size_t skipped = is_item ? 2 : starts_with(line, "    ") ? 0 : strspn(line, " ");
+        if (*line != '\n') {
+            fputs(is_item ? ".IP \\(bu 2\n" : starts_paragraph ? ".PP\n" : "", output);
+            write_line(output, line + skipped, strcspn(line, "\n") - skipped);
+        }
         starts_paragraph = *line == '\n';
     }
 }

@@ -4,6 +4,7 @@
 #include <endian.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 #include "base/file.h"
@@ -79,7 +80,9 @@ void kernel_add_all(struct kernel *kernel, const uint8_t *code, size_t count, ui
 
 void kernel_add(struct kernel *kernel, struct word word, uint32_t address) {
     const uint64_t halves[] = {htole64(word.half[0]), htole64(word.half[1])};
-    kernel_add_all(kernel, (const uint8_t *)halves, 1, address);
+    uint8_t code[INSTRUCTION_BYTES];
+    memcpy(code, halves, sizeof code);
+    kernel_add_all(kernel, code, 1, address);
 }
 
 static int compare_jumps(const void *left, const void *right) {

@@ -171,7 +171,7 @@ static struct lanes low_word(const struct execution *run) {
 }
 
 static void combine(struct execution *run, const struct lanes inputs[3], const unsigned tables[MOST_FLAGS]) {
-    for (unsigned i = 0; i < run->flag_count; i++)
+    for (unsigned i = 0; i < MOST_FLAGS && i < run->flag_count; i++)
         if (run->flag_registers[i] != ZERO_REGISTER) run->flags[i] = lanes_decide(inputs, tables[i]);
 }
 
