@@ -92,7 +92,7 @@ static inline void summarise(struct counter_analysis *analysis, const struct pen
 }
 
 static void clear_summary(struct counter_analysis *analysis) {
-    analysis->marks = (struct marks){0};
+    clear_marks(&analysis->marks);
     analysis->any_behind = 0;
     analysis->any_unseen = false;
 }
@@ -281,31 +281,36 @@ static void issue_counted(struct counter_analysis *analysis, uint32_t index) {
     counts[true] = one_in(control.write_counter);
     counts[false] = one_in(control.read_counter) + counts[true];
     if (async) counts[0] = counts[1] = (uint64_t)has_trait(instruction, TRAIT_COMMITS) << 8 * GROUP_COUNTER;
-    const uint16_t follows[2] = {behaviour->follows_reads, behaviour->follows_writes};
-    for (size_t i = 0; counts[false] && i < analysis->list.count; i++) {
+    const uint16_t follows[2] = {counts[false] ? behaviour->follows_reads : 0,
+                                 counts[true] ? behaviour->follows_writes : 0};
+    for (size_t i = 0, count = follows[0] | follows[1] ? analysis->list.count : 0; i < count; i++) {
         struct pending *pending = &analysis->list.items[i];
         const bool was_write = pending->flags & IS_WRITE;
-        increment(analysis, pending, counts[was_write] & -(uint64_t)((pending->queue & follows[was_write]) != 0),
-                  lands_late, index);
+        if (pending->queue & follows[was_write]) increment(analysis, pending, counts[was_write], lands_late, index);
     }
+    const struct access *accesses = accesses_of(analysis->kernel, instruction);
     for (unsigned i = 0; i < instruction->access_count; i++) {
-        const struct access access = accesses_of(analysis->kernel, instruction)[i];
+        const struct access access = accesses[i];
         const bool is_write = i >= instruction->read_count;
         if (!is_late(instruction, access, is_write)) continue;
         if (async && !is_write && access.port == isa_ports[behaviour->latency_class][FILE_R][ROLE_ADDEND]) continue;
         const bool is_tensor_load = is_write && behaviour->traits & TRAIT_TENSOR_LOAD;
         const bool early = access.first >= FIRST_P && behaviour->traits & TRAIT_EARLY_PREDICATE;
         const bool repeats = is_marked(&analysis->marks, access, is_write ? BARS_READS : BARS_WRITES);
-        PUSH(analysis->list, (struct pending){.fact = {index, NO_TRAIL},
-                                              .first = access.first,
-                                              .count = access.count,
-                                              .flags = (uint8_t)(is_write * IS_WRITE | async * IS_ASYNC |
-                                                                 is_tensor_load * IS_TENSOR_LOAD),
-                                              .queue = is_write ? behaviour->write_queue : behaviour->read_queue,
-                                              .guard = instruction->guard,
-                                              .raced_at = NO_INSTRUCTION});
-        increment(analysis, &LAST(analysis->list), counts[is_write && !early], lands_late, index);
-        summarise(analysis, &LAST(analysis->list));
+        struct pending added = {
+            .fact = {index, NO_TRAIL},
+            .first = access.first,
+            .count = access.count,
+            .flags = (uint8_t)(is_write * IS_WRITE | async * IS_ASYNC | is_tensor_load * IS_TENSOR_LOAD),
+            .queue = is_write ? behaviour->write_queue : behaviour->read_queue,
+            .guard = instruction->guard,
+            .raced_at = NO_INSTRUCTION,
+            .incrementer = index};
+        const uint64_t own = counts[is_write && !early];
+        added.unseen = lands_late ? own : 0;
+        added.behind = lands_late ? 0 : add_capped(0, own, analysis->ceilings);
+        summarise(analysis, &added);
+        PUSH(analysis->list, added);
         if (repeats) drop_subsumed(analysis);
     }
 }
@@ -322,10 +327,13 @@ static void await_reads(struct counter_analysis *analysis, uint32_t index) {
     analysis->list.count = (size_t)(kept - analysis->list.items);
 }
 
-static inline bool is_barred(const struct counter_analysis *analysis, const struct instruction *instruction,
-                             const struct access *accesses, unsigned position) {
-    return is_marked(&analysis->marks, accesses[position],
-                     position < instruction->read_count ? BARS_READS : BARS_WRITES);
+static inline bool is_barred(const struct marks *marks, const struct instruction *instruction,
+                             const struct access *access) {
+    const struct access *writes = access + instruction->read_count, *end = access + instruction->access_count;
+    uint64_t on_reads = 0, on_writes = 0;
+    for (; access < writes; access++) on_reads |= marks_on(marks, *access);
+    for (; access < end; access++) on_writes |= marks_on(marks, *access);
+    return (on_reads & in_every_byte(BARS_READS)) | (on_writes & in_every_byte(BARS_WRITES));
 }
 
 static void run_waits(struct counter_analysis *analysis, const struct instruction *instruction, uint32_t index) {
@@ -336,22 +344,27 @@ static void run_waits(struct counter_analysis *analysis, const struct instructio
         apply_wait(analysis, thresholds_of(wait_of(instruction)), index);
 }
 
-static inline void run_instruction(struct counter_analysis *analysis, const struct instruction *instruction,
-                                   const struct access *accesses, uint32_t index) {
+static __attribute__((noinline)) void run_accesses(struct counter_analysis *analysis, uint32_t index, bool barred) {
+    const struct instruction *instruction = &analysis->kernel->instructions.items[index];
+    const struct access *accesses = accesses_of(analysis->kernel, instruction);
     const uint32_t traits = behaviour_of(instruction)->traits;
-    if (instruction->control.wait_mask | analysis->any_unseen | (traits & (TRAIT_DEPBAR | TRAIT_ASYNC_WAIT)))
-        run_waits(analysis, instruction, index);
-    const unsigned count = analysis->list.count > 0 ? instruction->access_count : 0;
-    unsigned position = 0;
-    while (position < count && !is_barred(analysis, instruction, accesses, position)) position++;
-    if (position == count && !(traits & (TRAIT_COUNTED | TRAIT_REDIRECTED))) return;
-    for (; position < count; position++)
-        if (is_barred(analysis, instruction, accesses, position)) check_access(analysis, index, position);
+    for (unsigned i = 0; barred && i < instruction->access_count; i++)
+        if (is_marked(&analysis->marks, accesses[i], i < instruction->read_count ? BARS_READS : BARS_WRITES))
+            check_access(analysis, index, i);
     if (traits & TRAIT_RELEASES) check_release(analysis, index);
     if (is_counted(instruction)) issue_counted(analysis, index);
     if (traits & TRAIT_AWAITS_READS) await_reads(analysis, index);
     for (unsigned i = instruction->read_count; i < instruction->access_count; i++)
         if (accesses[i].first >= FIRST_P) forget_guard(analysis, accesses[i].first - FIRST_P);
+}
+
+static inline void run_instruction(struct counter_analysis *analysis, const struct instruction *instruction,
+                                   const struct access *accesses, uint32_t index) {
+    const uint32_t traits = behaviour_of(instruction)->traits;
+    if (instruction->control.wait_mask | analysis->any_unseen | (traits & (TRAIT_DEPBAR | TRAIT_ASYNC_WAIT)))
+        run_waits(analysis, instruction, index);
+    const bool barred = analysis->list.count > 0 && is_barred(&analysis->marks, instruction, accesses);
+    if (barred || traits & (TRAIT_COUNTED | TRAIT_REDIRECTED)) run_accesses(analysis, index, barred);
 }
 
 static void check_leaving(struct counter_analysis *analysis, uint32_t last) {

@@ -29,8 +29,8 @@ char *copy_text(const char *text, size_t length) __attribute__((returns_nonnull)
 
 void *grow_array(void *items, size_t *capacity, size_t wanted, size_t size) __attribute__((returns_nonnull));
 
-#define RESERVE(array, wanted)                                 \
-    ((void)(((wanted) > (array).capacity || !(array).items) && \
+#define RESERVE(array, wanted)                                                        \
+    ((void)(__builtin_expect((wanted) > (array).capacity || !(array).items, false) && \
             ((array).items = grow_array((array).items, &(array).capacity, (wanted), sizeof *(array).items))))
 #define RESIZE(array, wanted) (RESERVE(array, wanted), (void)((array).count = (wanted)))
 #define RESIZE_ZEROED(array, wanted) \

@@ -83,9 +83,12 @@ static void check_reuse(const struct kernel *kernel, uint32_t index, struct find
 }
 
 void check_control_fields(const struct kernel *kernel, struct findings *findings) {
-    for (uint32_t i = 0; i < kernel->instructions.count; i++) {
-        const struct control control = kernel->instructions.items[i].control;
-        check_stall(kernel, i, findings);
+    const struct instruction *instructions = kernel->instructions.items;
+    for (uint32_t i = 0, count = (uint32_t)kernel->instructions.count; i < count; i++) {
+        const struct control control = instructions[i].control;
+        const unsigned longest = control.yield ? LONGEST_STALL : LONGEST_STALL_WITHOUT_YIELD;
+        if (control.stall - 1U >= longest || control.stall < behaviour_of(&instructions[i])->minimum_stall)
+            check_stall(kernel, i, findings);
         if (control.write_counter != NO_COUNTER) check_counter(kernel, i, true, findings);
         if (control.read_counter != NO_COUNTER) check_counter(kernel, i, false, findings);
         if (control.reuse) check_reuse(kernel, i, findings);
@@ -113,15 +116,20 @@ static void count_increment(const struct kernel *kernel, uint32_t index, unsigne
     describe(&finding->fix, kernel, "wait on SB%u before the %O %A, or use another counter", counter, index, index);
 }
 
+static bool has_many_increments(const struct kernel *kernel) {
+    if (kernel->instructions.count <= COUNTER_LIMIT) return false;
+    uint32_t increments[COUNTER_COUNT] = {0};
+    for (size_t i = 0, count = kernel->instructions.count; i < count; i++) {
+        const unsigned counter = kernel->instructions.items[i].control.write_counter;
+        if (counter < COUNTER_COUNT && ++increments[counter] > COUNTER_LIMIT) return true;
+    }
+    return false;
+}
+
 // Loops and read counters are left out. An iteration gives operations time to finish, no queue holds that many unread,
 // and compilers rely on both.
 void check_counter_overflow(const struct kernel *kernel, const struct cfg *cfg, struct findings *findings) {
-    size_t increments[UINT8_MAX + 1] = {0};
-    bool possible = false;
-    FOR_EACH (const struct instruction, instruction, kernel->instructions)
-        if (instruction->control.write_counter < COUNTER_COUNT)
-            possible |= ++increments[instruction->control.write_counter] > COUNTER_LIMIT;
-    if (!possible) return;
+    if (!has_many_increments(kernel)) return;
     struct counts *at_entry = allocate_zeroed(cfg->blocks.count, sizeof *at_entry);
     uint8_t reported = 0;
     for (uint32_t index = 0; index < cfg->blocks.count; index++) {

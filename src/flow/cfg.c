@@ -41,6 +41,7 @@ struct position {
 struct cfg_builder {
     struct kernel *kernel;
     ARRAY(struct position) positions;
+    ARRAY(struct transfer) transfers;  // by instruction, for those that may transfer
     ARRAY(struct node) nodes;
     ARRAY(struct context) contexts;
     ARRAY(struct edge) edges;
@@ -67,10 +68,12 @@ static void mark_runs(struct cfg_builder *builder) {
     RESIZE(builder->positions, kernel->instructions.count + 1);
     struct position *positions = memset(builder->positions.items, 0, builder->positions.count * sizeof *positions);
     positions[kernel->instructions.count].starts_run = true;
-    for (uint32_t i = 0; i < kernel->instructions.count; i++) {
-        if (!may_transfer(&kernel->instructions.items[i])) continue;
+    RESIZE(builder->transfers, kernel->instructions.count);
+    const struct instruction *instructions = kernel->instructions.items;
+    for (uint32_t i = 0, count = (uint32_t)kernel->instructions.count; i < count; i++) {
+        if (!may_transfer(&instructions[i])) continue;
         positions[i + 1].starts_run = true;
-        const struct transfer transfer = transfer_at(kernel, i);
+        const struct transfer transfer = builder->transfers.items[i] = transfer_at(kernel, i);
         if (transfer.target == NO_INSTRUCTION) continue;
         positions[transfer.target].starts_run = true;
         positions[transfer.target].is_called |= transfer.kind == TRANSFER_CALL;
@@ -157,7 +160,8 @@ static bool expand(struct cfg_builder *builder, uint32_t node) {
     const struct node copy = builder->nodes.items[node];
     if (copy.block.first == copy.block.end) return true;
     const uint32_t last = copy.block.end - 1;
-    const struct transfer transfer = transfer_at(builder->kernel, last);
+    const struct transfer transfer =
+        may_transfer(&builder->kernel->instructions.items[last]) ? builder->transfers.items[last] : FALLS_THROUGH;
     struct block *block = &builder->nodes.items[node].block;
     bool continues = transfer.conditional;
     switch (transfer.kind) {
@@ -323,9 +327,9 @@ bool cfg_build(struct cfg *cfg, struct kernel *kernel) {
 void cfg_free(struct cfg *cfg) {
     struct cfg_builder *builder = cfg->builder;
     if (builder) {
-        void *arrays[] = {builder->positions.items, builder->nodes.items,    builder->contexts.items,
-                          builder->edges.items,     builder->targets.items,  builder->table.items,
-                          builder->stack.items,     builder->postorder.items};
+        void *arrays[] = {builder->positions.items, builder->nodes.items,     builder->contexts.items,
+                          builder->edges.items,     builder->targets.items,   builder->table.items,
+                          builder->stack.items,     builder->postorder.items, builder->transfers.items};
         for (size_t i = 0; i < COUNT_OF(arrays); i++) free(arrays[i]);
     }
     free(builder);

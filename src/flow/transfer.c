@@ -49,7 +49,7 @@ static enum transfer_kind kind_of(const struct kernel *kernel, uint32_t index, s
 
 struct transfer transfer_at(const struct kernel *kernel, uint32_t index) {
     const struct instruction *instruction = &kernel->instructions.items[index];
-    if (!may_transfer(instruction)) return (struct transfer){TRANSFER_NONE, true, NO_INSTRUCTION};
+    if (!may_transfer(instruction)) return FALLS_THROUGH;
     struct transfer transfer = {TRANSFER_NONE, instruction->guard != GUARD_ALWAYS || has_other_condition(instruction),
                                 kernel_target(kernel, index)};
     transfer.kind = kind_of(kernel, index, transfer);

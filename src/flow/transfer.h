@@ -22,6 +22,8 @@ struct transfer {
     uint32_t target;
 };
 
+#define FALLS_THROUGH ((struct transfer){TRANSFER_NONE, true, NO_INSTRUCTION})
+
 struct transfer transfer_at(const struct kernel *kernel, uint32_t index);
 // Whether it may fall through even where its guard holds.
 bool has_other_condition(const struct instruction *instruction);

@@ -26,9 +26,12 @@ static size_t place_of(struct stencil_key key) {
     uint32_t hash = key.circumstances;
     for (unsigned words = *at == '@' ? 2 : 1; at < end && (*at != ' ' || --words > 0); at++)
         hash = hash * 31 + (unsigned char)*at;
-    for (; at < end; at++)
-        if ((*at < '0' || *at > '9' || at[-1] == 'H') && (*at < 'a' || *at > 'f'))
-            hash = hash * 31 + (unsigned char)*at;
+    // Without a branch, which could not be predicted.
+    static const uint32_t varies[UINT8_MAX + 1] = {['0' ... '9'] = UINT32_MAX, ['a' ... 'f'] = UINT32_MAX};
+    for (; at < end; at++) {
+        const uint32_t counts = ~varies[(uint8_t)*at] | -(uint32_t)(at[-1] == 'H');
+        hash += (hash * 32 + (uint8_t)*at) & counts;
+    }
     return hash * UINT32_C(0x9e3779b1) / (UINT32_MAX / STENCIL_PLACES + 1);
 }
 

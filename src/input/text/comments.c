@@ -1,15 +1,17 @@
 #include "input/text/comments.h"
 
-#include <ctype.h>
 #include <string.h>
 
 enum { HALF_DIGITS = 16, LONGEST_ADDRESS = 8 };
 
 static bool read_hex(struct slice digits, uint64_t *value) {
+    // One more than each digit's value.
+    static const uint8_t values[UINT8_MAX + 1] = {['0'] = 1, 2,  3,  4,  5,  6,          7,  8,  9,  10, ['A'] = 11,
+                                                  12,        13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16};
     uint64_t number = 0;
     for (const char *at = digits.start; at < slice_end(digits); at++) {
-        if (!isxdigit((unsigned char)*at)) return false;
-        number = number << 4 | (uint64_t)((*at & 15) + (*at >> 6) * 9);
+        if (!values[(uint8_t)*at]) return false;
+        number = number * 16 + values[(uint8_t)*at] - 1;
     }
     *value = number;
     return digits.length > 0;
@@ -33,10 +35,11 @@ static void read_comment(struct split_line *line, struct slice comment, bool is_
 // Blanks a comment that starts at `at` and whose text starts at `inside`. Returns where the code goes on.
 static char *take_comment(struct split_line *line, char *at, const char *inside, const char *closing) {
     char *end = line->code.chars + line->code.length;
-    char *close = closing ? strstr(inside, closing) : NULL;
+    char *close = closing ? strchr(inside, *closing) : NULL;
+    if (close && close[1] != closing[1]) close = strstr(close, closing);
     read_comment(line, (struct slice){inside, (size_t)((close ? close : end) - inside)}, close != NULL);
     line->in_comment = closing && !close && closing[1] == '/';
-    end = close ? close + strlen(closing) : end;
+    end = close ? close + 2 : end;
     memset(at, ' ', (size_t)(end - at));
     return end;
 }
@@ -51,7 +54,9 @@ void split_next_line(struct split_line *line, struct slice source) {
     text_add_bytes(&line->code, source.start, source.length);
     char *at = line->code.chars;
     if (line->in_comment) at = take_comment(line, at, at, "*/");
-    while (*(at += strcspn(at, "/#("))) {
+    // Most lines have only one kind of comment, and one character is found much faster than any of three.
+    const bool only_slashes = !strchr(at, '#') && !strchr(at, '(');
+    while (*(at = only_slashes ? strchrnul(at, '/') : at + strcspn(at, "/#("))) {
         if (at[0] == '#' || (at[0] == '/' && at[1] == '/'))
             at = take_comment(line, at, at + (at[0] == '#' ? 1 : 2), NULL);
         else if (at[1] == '*')

@@ -1,6 +1,7 @@
 #include "input/text/pattern.h"
 
 #include <ctype.h>
+#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,17 +44,26 @@ const char *find_once(const char *source, struct slice subject) {
     return start;
 }
 
-static bool is_eight_blanks(const char *at) {
-    return memcmp(at, "        ", 8) == 0;
+// Its bytes are zero where there is a blank.
+static uint64_t without_blanks(const char *eight) {
+    uint64_t bytes = 0;
+    memcpy(&bytes, eight, sizeof bytes);
+    return le64toh(bytes) ^ UINT64_C(0x2020202020202020);
 }
 
-// Blanked comments leave long runs.
+static bool is_space(char character) {
+    return (unsigned char)character <= ' ' && isspace((unsigned char)character);
+}
+
+// Blanked comments leave long runs, which go eight at a time.
 struct slice slice_trimmed(struct slice slice) {
     const char *start = slice.start, *end = slice_end(slice);
-    while (end - start >= 8 && is_eight_blanks(start)) start += 8;
-    while (start < end && isspace((unsigned char)*start)) start++;
-    while (end - start >= 8 && is_eight_blanks(end - 8)) end -= 8;
-    while (start < end && isspace((unsigned char)end[-1])) end--;
+    while (end - start >= 8 && !without_blanks(start)) start += 8;
+    if (end - start >= 8) start += __builtin_ctzll(without_blanks(start)) / 8;
+    while (start < end && is_space(*start)) start++;
+    while (end - start >= 8 && !without_blanks(end - 8)) end -= 8;
+    if (end - start >= 8) end -= __builtin_clzll(without_blanks(end - 8)) / 8;
+    while (start < end && is_space(end[-1])) end--;
     return (struct slice){start, (size_t)(end - start)};
 }
 

@@ -17,9 +17,10 @@ static struct slice whole(const struct text *text) {
     return (struct slice){text->chars, text->length};
 }
 
-// A pattern that starts with a literal is searched for many times faster, and nearly always rules the other out.
-static const char *find_rare(const char *hint, const char *source, struct slice text) {
-    return find_once(hint, text) ? find_once(source, text) : NULL;
+// Every match holds one of the hints. Those are found many times faster, and nearly always rule the pattern out.
+static const char *find_rare(const char *const *hints, const char *source, const struct text *text) {
+    while (*hints && !strstr(text_string(text), *hints)) hints++;
+    return *hints ? find_once(source, whole(text)) : NULL;
 }
 
 static unsigned line_number(struct slice text, const char *at) {
@@ -193,11 +194,12 @@ static enum listing_outcome without_control_bits(struct slice text, const char *
 
 enum listing_outcome recognise(struct text *text, const struct listing_request *request,
                                struct recognition *recognition, struct text *message) {
+    static const char *const template_hints[] = {"<", "[-", "[+", NULL}, *const fence_hints[] = {"```", "~~~", NULL};
     const char *first = NULL;
     const enum notation notation = find_notation(whole(text), &first);
     if (first && request->unnamed && !is_mostly_instructions(whole(text), notation))
         return without_control_bits(whole(text), NULL, message);
-    const char *template = first || !request->unnamed ? find_rare("<|\\[[-+](?:\\s|$)", TEMPLATE, whole(text)) : NULL;
+    const char *template = first || !request->unnamed ? find_rare(template_hints, TEMPLATE, text) : NULL;
     if (template) {
         fail(message,
              "line %u starts a template, which warplint never runs; expand it with the assembler, and check the result",
@@ -205,6 +207,6 @@ enum listing_outcome recognise(struct text *text, const struct listing_request *
         return LISTING_UNCHECKABLE;
     }
     if (notation == NOTATION_NONE) return without_control_bits(whole(text), first, message);
-    if (find_rare("```|~~~", FENCE, whole(text))) keep_fenced_code(text, notation);
+    if (find_rare(fence_hints, FENCE, text)) keep_fenced_code(text, notation);
     return choose_dialect(whole(text), first, notation, request, recognition, message) ? LISTING_READ : LISTING_REFUSED;
 }
