@@ -31,6 +31,8 @@ SLOW_AS_A_COUNTED_OPERATION = 12
 EDGE_WIDTH = 3
 Pair = tuple[str, str]
 Rows = dict[str, dict[str, int]]
+# The cycles, and the evidence.
+Figures = dict[Pair, tuple[int, str]]
 
 HEADER = """\
 # Cycles between dependent instructions on {name}. Written by tools/latencies.py; ../README.md has the method.
@@ -101,7 +103,25 @@ def estimate(pair: Pair, seen: Counter[int], rows: Rows, elsewhere: list[Rows]) 
     return min([found[len(found) // 4], *seen]) if found else 1
 
 
-def raw_figures(measurements: Measurements, elsewhere: list[Rows]) -> dict[Pair, tuple[int, str]]:
+def with_bounded_estimates(figures: Figures) -> Figures:
+    """Analogies come mostly from quick producers, whose results a tensor operation needs early. A slow producer is
+    seldom seen to pay that, and an accumulator is never needed before the other sources."""
+    measured: dict[str, list[int]] = defaultdict(list)
+    for (earlier, _), (cycles, evidence) in figures.items():
+        measured[earlier] += [cycles] * (evidence != "~" and cycles > 1)
+    bounded = dict(figures)
+    for (earlier, later), (cycles, evidence) in figures.items():
+        if (
+            evidence == "~"
+            and earlier.startswith("R:")
+            and median_low(measured[earlier] or [0]) >= SLOW_AS_A_COUNTED_OPERATION
+        ):
+            sources = figures.get((earlier, later.removesuffix(".addend")), (cycles, evidence))[0]
+            bounded[earlier, later] = (min(cycles, sources, max(measured[earlier])), evidence)
+    return bounded
+
+
+def raw_figures(measurements: Measurements, elsewhere: list[Rows]) -> Figures:
     cases = measurements.cases["raw"]
     rows = sharp_rows(measurements)
     figures = {}
@@ -119,7 +139,7 @@ def raw_figures(measurements: Measurements, elsewhere: list[Rows]) -> dict[Pair,
                 ordinary = [figure for port, figure in rows.get(earlier, {}).items() if port != later]
                 cycles = min(cycles, max(ordinary, default=1))
             figures[earlier, later] = (cycles, str(seen[cycles] or "~"))
-    return figures
+    return with_bounded_estimates(figures)
 
 
 def longest_plausible(dependence: str, pair: Pair, rows: Rows) -> int:
@@ -134,7 +154,7 @@ def longest_plausible(dependence: str, pair: Pair, rows: Rows) -> int:
     return max(leads or first.values(), default=0) + 1
 
 
-def ordering_figures(measurements: Measurements, dependence: str) -> dict[Pair, tuple[int, str]]:
+def ordering_figures(measurements: Measurements, dependence: str) -> Figures:
     """An edge shows that the order itself needs cycles only if independent instructions come closer than that, and,
     for two writes, if no read of the first explains it."""
     rows = sharp_rows(measurements)
@@ -149,7 +169,7 @@ def ordering_figures(measurements: Measurements, dependence: str) -> dict[Pair, 
     return figures
 
 
-def overtaking_figures(measurements: Measurements) -> dict[Pair, tuple[int, str]]:
+def overtaking_figures(measurements: Measurements) -> Figures:
     """A quick write must not land before a slow one that issued earlier. ptxas seldom has cause to show by how much,
     so the figure is how much later the slow one's results can be read, or the closest case if that is near it."""
     rows = sharp_rows(measurements)

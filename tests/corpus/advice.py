@@ -72,8 +72,10 @@ def edited(toolkit: Toolkit, lines: list[str], finding: Finding) -> list[str]:
 
 
 def identity(finding: Finding) -> tuple[str, int, str]:
-    """One instruction can have a finding for each of its registers or counters."""
+    """One instruction can have a finding for each of its registers, and for each producer that it waits for."""
     subject = re.findall(r"^R\d+|reads R\d+ again|wait on SB\d", finding["message"])
+    if finding["rule"] == "shared-counter":
+        subject.append(str(finding["related"][0]["address"]))
     return finding["rule"], finding["address"], "".join(subject)
 
 

@@ -60,7 +60,7 @@ class Toolkit:
         folder = self.work / "probes" / f"{release}{flags}"
         if not folder.exists():
             command = [sys.executable, ISA / "tools/probes.py", f"{folder}.draft", "--ptxas", ptxas, f"--flags={flags}"]
-            settings = ["--seed", "101", "--chains", "20" if flags == "-O3" else "2"]
+            settings = ["--seed", "102", "--chains", "20" if flags == "-O3" else "2"]
             subprocess.run([*map(str, command), *settings], check=True, stdout=subprocess.DEVNULL)
             Path(f"{folder}.draft").rename(folder)
         return folder

@@ -1,5 +1,7 @@
 // wasted-reuse, missed-reuse and bank-conflict. An edit is judged by running the instructions around it through the
 // model's register file, without the edit and with it.
+#include <string.h>
+
 #include "checks/advice/advice.h"
 #include "flow/transfer.h"
 
@@ -210,6 +212,7 @@ static void check_missed(const struct survey *survey, uint32_t index, unsigned s
 struct renaming {
     bool surveyed;
     bool is_pinned[FIRST_UR];
+    bool is_harmless[FIRST_UR];
     unsigned spare[BANKS];  // or FIRST_UR
 };
 
@@ -238,6 +241,18 @@ static void survey_registers(const struct survey *survey, struct renaming *renam
     }
 }
 
+// The new name holds in the whole kernel, so it must not add a bubble at any other read.
+static bool may_move(const struct survey *survey, struct renaming *renaming, struct trial trial) {
+    for (uint32_t i = 0; !renaming->is_harmless[trial.from] && i < survey->operations.count; i++) {
+        const struct operand_reads *reads = &survey->operations.items[i].reads;
+        if (!memchr(reads->first, trial.from, SLOTS) || survey->places.items[i].block == NO_BLOCK) continue;
+        const struct bubbles before = bubbles_near(survey, i, i, NO_TRIAL), after = bubbles_near(survey, i, i, trial);
+        renaming->is_pinned[trial.from] = after.here > before.here || after.around > before.around;
+        if (renaming->is_pinned[trial.from]) return false;
+    }
+    return renaming->is_harmless[trial.from] = true;
+}
+
 static void propose_move(const struct survey *survey, struct finding *finding, unsigned bank,
                          struct renaming *renaming) {
     const uint32_t index = finding->instruction;
@@ -253,7 +268,7 @@ static void propose_move(const struct survey *survey, struct finding *finding, u
         if (renaming->is_pinned[example] || spare == FIRST_UR) continue;
         const struct trial trial = {NO_INSTRUCTION, 0, (uint8_t)example, (uint8_t)spare};
         const struct bubbles bubbles = bubbles_near(survey, index, index, trial);
-        if (bubbles.here > 0 || bubbles.around >= fewest) continue;
+        if (bubbles.here > 0 || bubbles.around >= fewest || !may_move(survey, renaming, trial)) continue;
         fewest = bubbles.around;
         finding->edits.moved_from = trial.from;
         finding->edits.moved_to = trial.to;

@@ -149,6 +149,30 @@ static int64_t choose_moved(struct sharing *sharing, uint32_t needed, int64_t en
     return slowest - enough;
 }
 
+static uint32_t first_touch(const struct sharing *sharing, const struct outstanding *access, uint32_t end) {
+    uint32_t index = sharing->wait;
+    while (index < end && !touches(sharing, index, access)) index++;
+    return index;
+}
+
+// At a join one producer's fact stands for another's about the same registers, so the list may lack what a moved
+// producer covers: its own accesses, and those of the uncounted operations before it.
+static uint32_t first_touch_behind(const struct sharing *sharing, uint32_t moved, uint32_t end) {
+    const struct survey *survey = sharing->survey;
+    const uint32_t first = survey->cfg->blocks.items[survey->places.items[moved].block].first;
+    for (uint32_t index = moved + 1; index-- > first && moved - index < FARTHEST_USE;) {
+        const struct instruction *instruction = instruction_at(sharing, index);
+        const bool has_own_counter = index != moved && counters_incremented(instruction->control);
+        for (unsigned i = 0; !has_own_counter && i < instruction->access_count; i++) {
+            const struct outstanding access = {.access = accesses_of(survey->kernel, instruction)[i],
+                                               .is_write = i >= instruction->read_count};
+            if (is_late(instruction, access.access, access.is_write)) end = first_touch(sharing, &access, end);
+        }
+        if (mask_wait(instruction).drained >> sharing->counter & 1) break;
+    }
+    return end;
+}
+
 static uint32_t find_first_use(struct sharing *sharing) {
     const struct survey *survey = sharing->survey;
     const uint32_t last =
@@ -156,8 +180,8 @@ static uint32_t find_first_use(struct sharing *sharing) {
     uint32_t use = sharing->wait;
     while (use < last && survey->operations.items[use].pipe != UNIT_CONTROL) use++;
     for (const struct outstanding *access = sharing->list; access < sharing->list + sharing->count; access++)
-        for (uint32_t i = stays_covered(sharing, access) ? use : sharing->wait; i < use; i++)
-            if (touches(sharing, i, access)) use = i;
+        if (!stays_covered(sharing, access)) use = first_touch(sharing, access, use);
+    for (unsigned i = 0; i < sharing->moved_count; i++) use = first_touch_behind(sharing, sharing->moved[i], use);
     for (uint32_t i = sharing->wait; i <= use; i++) sharing->taken |= counters_touched(instruction_at(sharing, i));
     return use;
 }
