@@ -154,6 +154,19 @@ def longest_plausible(dependence: str, pair: Pair, rows: Rows) -> int:
     return max(leads or first.values(), default=0) + 1
 
 
+def without_chance_edges(orderings: Figures, raw: Figures) -> Figures:
+    """A sharp RAW edge may itself be chance, so two writes are weighed once more against the figures that stood."""
+    rows: Rows = defaultdict(dict)
+    for (earlier, later), (cycles, evidence) in raw.items():
+        if evidence != "~" and int(evidence) >= LEAST_CASES:
+            rows[earlier][later] = cycles
+    return {
+        pair: figure
+        for pair, figure in orderings.items()
+        if not rows[pair[0]].keys() & rows[pair[1]].keys() or figure[0] <= longest_plausible("waw", pair, rows) + 1
+    }
+
+
 def ordering_figures(measurements: Measurements, dependence: str) -> Figures:
     """An edge shows that the order itself needs cycles only if independent instructions come closer than that, and,
     for two writes, if no read of the first explains it."""
@@ -189,12 +202,9 @@ def overtaking_figures(measurements: Measurements) -> Figures:
 
 def table_text(name: str, measurements: Measurements, elsewhere: list[Rows]) -> str:
     lines = [HEADER.format(name=name)]
-    for dependence in ("raw", "waw", "war"):
-        figures = (
-            raw_figures(measurements, elsewhere) if dependence == "raw" else ordering_figures(measurements, dependence)
-        )
-        if dependence == "waw":
-            figures = overtaking_figures(measurements) | figures
+    raw = raw_figures(measurements, elsewhere)
+    waw = overtaking_figures(measurements) | without_chance_edges(ordering_figures(measurements, "waw"), raw)
+    for dependence, figures in (("raw", raw), ("waw", waw), ("war", ordering_figures(measurements, "war"))):
         rows: dict[str, list[str]] = defaultdict(list)
         for (earlier, later), (cycles, evidence) in sorted(figures.items()):
             if cycles > 1:

@@ -207,6 +207,8 @@ class Compiler:
             done = subprocess.run(
                 [*self.command, *relocatable, source.name, "-o", output], capture_output=True, text=True
             )
+        if done.returncode != 0 and output.is_file():
+            output.unlink()
         rejected = {int(line) - 4 for line in re.findall(r"line (\d+); (?:error|fatal)", done.stderr)}
         return rejected if done.returncode == 0 or rejected else None
 

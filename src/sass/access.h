@@ -49,6 +49,7 @@ static inline bool guards_separate(unsigned a, unsigned b, unsigned reg) {
 }
 
 static inline bool guard_shields(unsigned earlier, const struct instruction *later, unsigned reg, bool is_write) {
+    if (has_trait(later, TRAIT_AGREED)) return guards_exclude(earlier, later->guard);
     const bool crosses = !is_write && has_trait(later, TRAIT_CROSSES) && file_of(guard_register(earlier)) != FILE_UP;
     return guards_separate(earlier, later->guard, reg) && !crosses;
 }
