@@ -68,9 +68,13 @@ def transplanted(compiled: dict[int, list[int]], opcode: int) -> list[int]:
 
 
 def find_seeds(
-    oracle: Oracle, own: dict[int, list[int]], everyones: dict[int, list[int]], has_uniform: bool
-) -> list[Seeds]:
-    spares = {opcode: transplanted(everyones, opcode) for opcode in range(1 << 13)}
+    oracle: Oracle,
+    own: dict[int, list[int]],
+    everyones: dict[int, list[int]],
+    has_uniform: bool,
+    opcodes: Iterable[int],
+) -> dict[int, Seeds]:
+    spares = {opcode: transplanted(everyones, opcode) for opcode in opcodes}
     scan = {opcode: [random_word(opcode, fill) for fill in range(SCAN_FILLS)] + spares[opcode][:8] for opcode in spares}
     oracle.ask_texts(word for words in scan.values() for word in words)
     # Some relatives of a known opcode exist only with one particular type or operation.
@@ -83,12 +87,12 @@ def find_seeds(
         # A conversion's valid pairs of types are too few and too far apart for flips to find.
         if 0x104 <= opcode % 512 <= 0x113:
             spares[opcode] += [with_opcode(to << 75 | source << 84, opcode) for to in range(8) for source in range(8)]
-    return [
-        (transplanted(own, opcode) + [random_word(opcode, fill) for fill in range(SEED_FILLS)], spares[opcode])
+    return {
+        opcode: (transplanted(own, opcode) + [random_word(opcode, fill) for fill in range(SEED_FILLS)], spares[opcode])
         for opcode, words in scan.items()
         # Without uniform registers, nvdisasm ignores the opcode's top bit. What the chip does with it is not known.
         if opcode in own or (any(oracle.texts[word] for word in words) and (has_uniform or opcode < 1 << 12))
-    ]
+    }
 
 
 def derive(name: str, everyones: dict[int, list[int]], options: argparse.Namespace) -> list[str]:
@@ -97,8 +101,8 @@ def derive(name: str, everyones: dict[int, list[int]], options: argparse.Namespa
     oracle = Oracle(getattr(options, f"cuda{facts['tools']}"), name + specific, options.cache)
     learner = Learner(oracle, EXCLUDED, wide_uniform_fields=int(facts["uniform"]) > 63)
     own = compiled_words(options.probes.glob(f"**/{name}.*.cubin"))
-    seeds = find_seeds(oracle, own, everyones, has_uniform=int(facts["uniform"]) > 0)
-    for words in together([learner.learn_opcode(*both) for both in seeds]):
+    seeds = find_seeds(oracle, own, everyones, int(facts["uniform"]) > 0, options.opcodes)
+    for words in together([learner.learn_opcode(*both) for both in seeds.values()]):
         oracle.ask_texts(words)
     oracle.save()
     for words in together([learn_accesses(form, oracle, learner.problems) for form in learner.forms]):
@@ -151,15 +155,37 @@ def ranges(chosen: list[str], derived: list[str]) -> str:
     return ",".join("-".join(span) for span in spans)
 
 
+def present_forms(derived: list[str]) -> dict[str, list[str]]:
+    """What the tables hold now, as it was before the choices got names, with the architectures that have it."""
+    choices = dict(line.split(" ", 1) for line in (ISA / "choices.isa").read_text().splitlines()[2:])
+    holders = {}
+    for line in (ISA / "forms.isa").read_text().splitlines()[2:]:
+        spans, _, form = line.partition(" ")
+        ends = [[derived.index(name) for name in span.split("-")] for span in spans.split(",")]
+        form = re.sub(r":\$([\w-]+)}", lambda match: f":{choices[match[1]]}}}", form)
+        holders[form] = [name for span in ends for name in derived[span[0] : span[-1] + 1]]
+    return holders
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cuda12", type=Path, required=True, help="folder with CUDA 12's nvdisasm and ptxas")
     parser.add_argument("--cuda13", type=Path, required=True, help="folder with CUDA 13's nvdisasm and ptxas")
     parser.add_argument("--probes", type=Path, required=True, help="output of probes.py, for more seeds")
     parser.add_argument("--cache", type=Path, default=ISA.parent / "build/oracle", help="keeps nvdisasm's answers")
+    parser.add_argument(
+        "--opcodes",
+        type=partial(int, base=16),
+        nargs="+",
+        default=range(1 << 13),
+        help="derive only these again, in hex",
+    )
     options = parser.parse_args()
     derived = [name for name, facts in architectures().items() if facts["forms"] == name]
     holders: dict[str, list[str]] = defaultdict(list)
+    holders.update(
+        {form: names for form, names in present_forms(derived).items() if int(form[:4], 16) not in options.opcodes}
+    )
     everyones = compiled_words(options.probes.glob("**/*.cubin"))
     with ProcessPoolExecutor(max_tasks_per_child=1) as pool:
         # The newest take longest, so they start first.

@@ -7,6 +7,7 @@ and never above what was seen.
 """
 
 import argparse
+import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -15,7 +16,7 @@ from itertools import product
 from pathlib import Path
 from statistics import median_low
 
-from tables import ISA, architectures, write_atomically
+from tables import ISA, architectures, table_lines, write_atomically
 
 LEAST_CASES = 8
 # One idiom of one library can make an edge of fewer cases than this.
@@ -33,6 +34,7 @@ Pair = tuple[str, str]
 Rows = dict[str, dict[str, int]]
 # The cycles, and the evidence.
 Figures = dict[Pair, tuple[int, str]]
+Table = dict[str, Figures]
 
 HEADER = """\
 # Cycles between dependent instructions on {name}. Written by tools/latencies.py; ../README.md has the method.
@@ -200,11 +202,29 @@ def overtaking_figures(measurements: Measurements) -> Figures:
     return figures
 
 
-def table_text(name: str, measurements: Measurements, elsewhere: list[Rows]) -> str:
-    lines = [HEADER.format(name=name)]
+def derived_table(measurements: Measurements, elsewhere: list[Rows]) -> Table:
     raw = raw_figures(measurements, elsewhere)
     waw = overtaking_figures(measurements) | without_chance_edges(ordering_figures(measurements, "waw"), raw)
-    for dependence, figures in (("raw", raw), ("waw", waw), ("war", ordering_figures(measurements, "war"))):
+    return {"raw": raw, "waw": waw, "war": ordering_figures(measurements, "war")}
+
+
+def lowered_table(name: str, measurements: Measurements) -> Table:
+    """The present table, but for the pairs that the new code has closer."""
+    table: Table = {"raw": {}, "waw": {}, "war": {}}
+    for dependence, earlier, *cells in table_lines(f"latencies/{name}.isa"):
+        for port, cycles, evidence in (re.split("[=/]", cell) for cell in cells):
+            pair = earlier, f"{earlier.partition(':')[0]}:{port}"
+            seen = measurements.cases[dependence].get(pair)
+            table[dependence][pair] = int(cycles), evidence
+            if seen and min(seen) < int(cycles):
+                print(f"{name}: {dependence} {earlier} {port} from {cycles} to {min(seen)}")
+                table[dependence][pair] = min(seen), str(seen[min(seen)])
+    return table
+
+
+def table_text(name: str, table: Table) -> str:
+    lines = [HEADER.format(name=name)]
+    for dependence, figures in table.items():
         rows: dict[str, list[str]] = defaultdict(list)
         for (earlier, later), (cycles, evidence) in sorted(figures.items()):
             if cycles > 1:
@@ -218,11 +238,13 @@ def table_text(name: str, measurements: Measurements, elsewhere: list[Rows]) -> 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measurements", type=Path, nargs="+", help="files that build/mine wrote")
-    lines = [line for path in parser.parse_args().measurements for line in path.read_text().splitlines()]
-    everything = read_measurements(lines)
+    parser.add_argument("--lower", action="store_true", help="keep the tables, and lower what this code contradicts")
+    options = parser.parse_args()
+    everything = read_measurements(line for path in options.measurements for line in path.read_text().splitlines())
     everywhere = [sharp_rows(measurements) for measurements in everything.values()]
     for name, measurements in everything.items():
-        write_atomically(ISA / "latencies" / f"{name}.isa", table_text(name, measurements, everywhere))
+        table = lowered_table(name, measurements) if options.lower else derived_table(measurements, everywhere)
+        write_atomically(ISA / "latencies" / f"{name}.isa", table_text(name, table))
     return 0
 
 

@@ -428,7 +428,7 @@ void counter_analysis_free(struct counter_analysis *analysis) {
 
 bool find_counter_hazards(struct counter_analysis *analysis, const struct kernel *kernel, const struct cfg *cfg,
                           bool with_trails, struct hazards *hazards) {
-    const struct domain domain = {sizeof(struct pending), run_block, subsumes, offsetof(struct pending, first)};
+    const struct domain domain = {sizeof(struct pending), run_block, subsumes, offsetof(struct pending, first), NULL};
     analysis->kernel = kernel;
     analysis->cfg = cfg;
     analysis->hazards = hazards;

@@ -144,8 +144,12 @@ bool fixpoint_solve(struct fixpoint *fixpoint, const struct cfg *cfg, const stru
         const void *facts = domain->run_block(analysis, index, state->visited, fact_at(&solver, state, 0), &count);
         if (state->visited) spend(fixpoint, (size_t)(block->end - block->first + 1) * 8);
         state->visited = true;
-        for (uint32_t i = 0; facts && !block->drains && i < block->successor_count; i++)
+        // The jump is the first successor.
+        for (uint32_t i = facts && !block->drains ? block->successor_count : 0; i-- > 0;) {
+            if (i == 0 && block->successor_count == 2 && block->first < block->end && domain->take_jump)
+                domain->take_jump(analysis, index);
             propagate(&solver, successors_of(cfg, block)[i], facts, count);
+        }
         if (fixpoint->steps_left == 0 || fixpoint->facts.count > MOST_FACT_BYTES) return false;
         if (trails && trails->trails.count > MOST_TRAIL_STEPS) return false;
     }

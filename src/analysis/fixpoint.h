@@ -19,6 +19,8 @@ struct domain {
     // of which the first 16 are a register.
     bool (*subsumes)(const void *a, const void *b);
     size_t key_offset;
+    // Changes the state that run_block returned, for the way that a two-way block jumps. May be NULL.
+    void (*take_jump)(void *analysis, uint32_t block);
 };
 
 struct block_state {

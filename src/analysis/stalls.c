@@ -1,6 +1,6 @@
 // Inside a block, each register has a summary of its recent accesses, from which one look-up tells that a new access is
 // far enough from all of them. Where it cannot, the instructions before are searched for those that are too close. An
-// unguarded write hides all earlier accesses; a guarded one may not happen, and hides none.
+// unguarded write hides all earlier accesses; a guarded one hides a write only from what has the same guard.
 //
 // Across an edge go the few accesses that are younger than their port's longest latency, and a join keeps the youngest.
 #include "analysis/stalls.h"
@@ -50,12 +50,30 @@ static unsigned horizon(const struct stall_analysis *analysis, bool is_write, un
     return (is_write ? analysis->latencies->after_write : analysis->latencies->after_read)[port];
 }
 
-static inline void add_recent(struct stall_analysis *analysis, struct event event) {
+// Once a write under some guard has followed it, a write matters only under the opposite one.
+static uint8_t guard_after(const struct kernel *kernel, struct event write, uint32_t first, uint32_t end) {
+    for (uint32_t i = first; i < end; i++) {
+        const uint8_t guard = kernel->instructions.items[i].guard;
+        if (write.guard == GUARD_ALWAYS && guard != GUARD_ALWAYS && overwrites(kernel, i, write.reg, 1))
+            write.guard = guard ^ GUARD_NEGATED;
+        if (overwrites(kernel, i, guard_register(write.guard), 1)) write.guard = GUARD_ALWAYS;
+    }
+    return write.guard;
+}
+
+// The instructions from `first` to `end` have run in this block since the event.
+static inline void add_recent(struct stall_analysis *analysis, struct event event, uint32_t first, uint32_t end) {
     const int64_t cycle = analysis->now - event.age;
-    if (cycle < analysis->summaries[event.reg].hidden_before) return;
-    // A guard speaks of its predicate's value at the time.
-    if (analysis->summaries[guard_register(event.guard)].written >= MAX(analysis->started, cycle))
+    const struct summary *summary = &analysis->summaries[event.reg];
+    if (cycle < summary->hidden_before) return;
+    if (event.is_write && summary->written >= MAX(analysis->started, cycle + 1)) {
+        if (cycle >= analysis->started && overwrites(analysis->kernel, first - 1, guard_register(event.guard), 1))
+            event.guard = GUARD_ALWAYS;
+        event.guard = guard_after(analysis->kernel, event, first, end);
+    } else if (analysis->summaries[guard_register(event.guard)].written >= MAX(analysis->started, cycle)) {
+        // A guard speaks of its predicate's value at the time.
         event.guard = GUARD_ALWAYS;
+    }
     PUSH(analysis->recent, event);
 }
 
@@ -76,13 +94,14 @@ static void gather_recent(struct stall_analysis *analysis, uint32_t end) {
             for (uint16_t reg = accesses[i].first; reg < accesses[i].first + accesses[i].count; reg++)
                 add_recent(analysis,
                            (struct event){
-                               {index, NO_TRAIL}, reg, accesses[i].port, is_write, (uint16_t)age, instruction->guard});
+                               {index, NO_TRAIL}, reg, accesses[i].port, is_write, (uint16_t)age, instruction->guard},
+                           index + 1, end);
         }
     }
     for (size_t i = 0; i < analysis->entry_count; i++) {
         struct event event = analysis->entry[i];
         event.age += age;
-        if (event.age < horizon(analysis, event.is_write, event.port)) add_recent(analysis, event);
+        if (event.age < horizon(analysis, event.is_write, event.port)) add_recent(analysis, event, first, end);
     }
 }
 
@@ -200,6 +219,16 @@ static const void *run_block(void *context, uint32_t index, bool again, const vo
     return analysis->recent.items;
 }
 
+// ptxas gives a guarded CALL a stall of 1, and relies on the jump for the rest.
+static void take_jump(void *context, uint32_t index) {
+    enum { JUMP_CYCLES = 5 };
+    struct stall_analysis *analysis = context;
+    const struct instruction *last = &analysis->kernel->instructions.items[analysis->cfg->blocks.items[index].end - 1];
+    if (behaviour_of(last)->flow != FLOW_CALL || stall_cycles(last->control) >= JUMP_CYCLES) return;
+    FOR_EACH (struct event, event, analysis->recent)
+        event->age += (uint16_t)(JUMP_CYCLES - stall_cycles(last->control));
+}
+
 static bool subsumes(const void *left, const void *right) {
     const struct event *a = left;
     const struct event *b = right;
@@ -221,7 +250,7 @@ void stall_analysis_free(struct stall_analysis *analysis) {
 
 bool find_stall_hazards(struct stall_analysis *analysis, const struct kernel *kernel, const struct cfg *cfg,
                         const struct isa_latencies *latencies, bool with_trails, struct hazards *hazards) {
-    const struct domain domain = {sizeof(struct event), run_block, subsumes, offsetof(struct event, reg)};
+    const struct domain domain = {sizeof(struct event), run_block, subsumes, offsetof(struct event, reg), take_jump};
     analysis->kernel = kernel;
     analysis->cfg = cfg;
     analysis->latencies = latencies;

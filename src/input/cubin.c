@@ -87,7 +87,7 @@ static void read_register_counts(const struct cubin *cubin, const struct elf_sec
     struct elf_section symbols;
     struct text ignored = {0};
     struct bytes rest = section->bytes;
-    if (!elf_file_section(&cubin->file, section->header.sh_link, &symbols, &ignored)) rest.size = 0;
+    if (!elf_file_section(&cubin->file, cubin->symbol_section, &symbols, &ignored)) rest.size = 0;
     for (struct attribute attribute; take_attribute(&rest, &attribute);) {
         if (attribute.id != ATTRIBUTE_REGISTERS || attribute.value.size < 8) continue;
         const uint64_t symbol = read_little_endian(attribute.value.data, 4) * sizeof(Elf64_Sym);
@@ -117,6 +117,8 @@ static bool read_sections(struct cubin *cubin, struct text *error) {
     for (size_t i = 1; i < cubin->file.section_count; i++) {
         if (!elf_file_section(&cubin->file, i, &section, error)) return false;
         if (strcmp(section.name, ".debug_line") == 0 && section.bytes.size > 0) cubin->line_section = i;
+        // CUDA 12.1 links some sections to another than the symbol table.
+        if (section.header.sh_type == SHT_SYMTAB && !cubin->symbol_section) cubin->symbol_section = i;
         if (strcmp(section.name, ".nv.compat") == 0) read_compatibility(cubin, section.bytes);
         bool named = starts_with(section.name, CODE_PREFIX);
         bool executable = section.header.sh_type == SHT_PROGBITS && section.header.sh_flags & SHF_EXECINSTR;
@@ -160,8 +162,15 @@ static bool read_branch_targets(struct bytes records, struct kernel *kernel) {
         uint64_t count = read_little_endian(records.data + at + TARGETS_COUNT, 4);
         at += TARGETS_HEADER_BYTES;
         if (!bytes_hold(records, at, count * 4)) return false;
-        for (; count > 0; count--, at += 4)
-            PUSH(kernel->jumps, (struct jump){from, instruction_at(kernel, read_little_endian(records.data + at, 4))});
+        const size_t known = kernel->jumps.count;
+        uint64_t any = 0;
+        for (; count > 0; count--, at += 4) {
+            const uint64_t target = read_little_endian(records.data + at, 4);
+            any |= target;
+            PUSH(kernel->jumps, (struct jump){from, instruction_at(kernel, target)});
+        }
+        // For sm_90, CUDA 11.8 leaves them all zero, which says nothing.
+        if (!any) kernel->jumps.count = known;
     }
     return true;
 }
@@ -201,7 +210,7 @@ static bool read_relocations(const struct cubin *cubin, size_t index, struct ker
     struct elf_section section;
     struct elf_section symbols;
     if (!elf_file_section(&cubin->file, index, &section, error) ||
-        !elf_file_section(&cubin->file, section.header.sh_link, &symbols, error))
+        !elf_file_section(&cubin->file, cubin->symbol_section, &symbols, error))
         return false;
     size_t size = section.header.sh_type == SHT_RELA ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel);
     for (size_t at = 0; bytes_hold(section.bytes, at, size); at += size) {

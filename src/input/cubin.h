@@ -17,6 +17,7 @@ struct cubin {
     struct elf_file file;
     struct target target;
     ARRAY(struct cubin_code) kernels;
+    size_t symbol_section;
     size_t line_section;
     struct line_table lines;
 };

@@ -10,7 +10,7 @@ struct operand_reads operand_reads_of(const struct instruction *instruction) {
         const struct isa_operand *operand = &isa_operands[form->first_operand + i];
         if (operand->file != FILE_R) continue;
         const struct register_range range = operand_registers(operand, instruction->word);
-        const unsigned slot = operand->reuse_flags ? (unsigned)__builtin_ctz(operand->reuse_flags) : SLOTS;
+        const unsigned slot = operand->reuse_flags ? operand->reuse_slot : SLOTS;
         const bool has_slot = slot < SLOTS && !slot_is_read(&reads, slot);
         uint8_t *in_bank = has_slot ? reads.in_bank[slot] : reads.without_slot;
         in_bank[range.first % BANKS] += (uint8_t)((range.count + 1) / 2);

@@ -64,6 +64,7 @@ struct isa_operand {
     // selects the predicates, or ISA_UNDEFINED where a register does.
     uint16_t piece;
     uint8_t reuse_flags;  // those that keep it in the register-file cache
+    uint8_t reuse_slot;   // and where, if there are any
 };
 
 enum piece_kind {

@@ -161,3 +161,10 @@ static inline int compare_targets(struct target a, struct target b) {
 static inline const struct access *accesses_of(const struct kernel *kernel, const struct instruction *instruction) {
     return kernel->accesses.items + instruction->first_access;
 }
+
+static inline bool overwrites(const struct kernel *kernel, uint32_t index, unsigned first, unsigned count) {
+    const struct instruction *instruction = &kernel->instructions.items[index];
+    for (unsigned i = instruction->read_count; i < instruction->access_count; i++)
+        if (access_overlaps(accesses_of(kernel, instruction)[i], first, count)) return true;
+    return false;
+}

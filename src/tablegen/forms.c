@@ -110,16 +110,24 @@ static uint16_t read_lookup(struct form_reader *state, struct isa_bits bits, boo
     return lookup;
 }
 
+static bool follows_number(const struct form_reader *state) {
+    FOR_EACH (const struct isa_piece, piece, state->pieces)
+        if (piece->kind >= PIECE_UNSIGNED) return true;
+    return false;
+}
+
 static void read_choice(struct form_reader *state) {
     struct isa_bits bits = read_bits(&state->reader);
     reader_expect(&state->reader, ":");
     if (bits.runs[0].low >= FIRST_REUSE_BIT && reader_accept(&state->reader, "/.reuse")) {
-        // On Volta either of two flags marks a second source.
+        // On Volta either of two flags marks the register beside a number or a constant. Its place gives its slot.
         if (bits.total == 2) reader_expect(&state->reader, "/.reuse");
         unsigned flags = (unsigned)word_field(mask_of_bits(&bits), FIRST_REUSE_BIT, 4);
         add_piece(state, PIECE_REUSE, flags);
         state->form.facts.reuse_flags |= (uint8_t)flags;
-        if (state->reads.count > 0) LAST(state->reads).reuse_flags = (uint8_t)flags;
+        if (state->reads.count == 0) return;
+        LAST(state->reads).reuse_flags = (uint8_t)flags;
+        LAST(state->reads).reuse_slot = (uint8_t)(__builtin_ctz(flags) + (bits.total == 2 && follows_number(state)));
         return;
     }
     add_piece(state, PIECE_CHOICE, read_lookup(state, bits, false))->bits = bits;

@@ -47,9 +47,9 @@ static void write_syntax(const struct tables *tables, FILE *output) {
 
 static void write_forms(const struct tables *tables, FILE *output) {
     WRITE_TABLE(output, tables, operands, struct isa_operand,
-                fprintf(output, "{%u, %u, %u, %u, %u, %u, %u, %u, %d, %u, %u}", item->position, item->mask,
+                fprintf(output, "{%u, %u, %u, %u, %u, %u, %u, %u, %d, %u, %u, %u}", item->position, item->mask,
                         item->inverted, item->bias, item->file, item->role, item->width, item->width_lookup,
-                        item->is_predicate_set, item->piece, item->reuse_flags));
+                        item->is_predicate_set, item->piece, item->reuse_flags, item->reuse_slot));
     fputs("const struct isa_form isa_forms[] = {\n", output);
     FOR_EACH (struct form, form, tables->forms) {
         const struct isa_form *item = &form->facts;

@@ -113,5 +113,66 @@ static void a_corrupt_file_is_refused_or_read(void) {
     }
 }
 
+static struct text first_image_of(const char *path) {
+    struct text file = read_whole_file(path), image = {0}, error = {0};
+    struct container container = {0};
+    struct unpacker unpacker = {0};
+    struct bytes plain = {0};
+    if (container_read((struct bytes){(const uint8_t *)file.chars, file.length}, false, &container, &error) &&
+        image_unpack(container.images.items, &unpacker, &plain, &error))
+        text_add_bytes(&image, (const char *)plain.data, plain.size);
+    unpacker_free(&unpacker);
+    container_free(&container);
+    text_free(&error);
+    text_free(&file);
+    return image;
+}
+
+static void load_all(const struct text *file, size_t *relocations, size_t *jumps) {
+    struct cubin cubin = {0};
+    struct kernel kernel = {0};
+    struct text error = {0};
+    bool read = cubin_open((struct bytes){(const uint8_t *)file->chars, file->length}, &cubin, &error);
+    *relocations = *jumps = 0;
+    for (size_t i = 0; read && i < cubin.kernels.count; i++) {
+        read = cubin_load(&cubin, &cubin.kernels.items[i], &kernel, &error);
+        *relocations += kernel.relocations.count;
+        *jumps += kernel.jumps.count;
+    }
+    EXPECT(read, "%s", text_string(&error));
+    kernel_free(&kernel);
+    cubin_close(&cubin);
+    text_free(&error);
+}
+
+// CUDA 12.1 links relocations to the wrong section, and CUDA 11.8 gives indirect branches targets of zero.
+static void the_slips_of_older_compilers_are_known(void) {
+    static const char targets_attribute[] = {4, 0x34};
+    struct text file = first_image_of(KERNELS "calls.rdc.o");
+    size_t relocations[2], jumps[2];
+    if (!file.chars) {
+        EXPECT(false, "calls.rdc.o has no image");
+        return;
+    }
+    load_all(&file, &relocations[0], &jumps[0]);
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)file.chars;
+    Elf64_Shdr *sections = (Elf64_Shdr *)(file.chars + header->e_shoff);
+    for (Elf64_Shdr *section = sections; section < sections + header->e_shnum; section++) {
+        if (section->sh_type == SHT_REL || section->sh_type == SHT_RELA) section->sh_link = header->e_shstrndx;
+        if (section->sh_type != SHT_LOPROC) continue;
+        uint8_t *found = memmem(file.chars + section->sh_offset, section->sh_size, targets_attribute, 2);
+        const uint8_t *end = found ? found + 4 + read_little_endian(found + 2, 2) : NULL;
+        for (uint8_t *record = found ? found + 4 : NULL; record != end;) {
+            const size_t size = 4 * read_little_endian(record + 8, 4);
+            record = (uint8_t *)memset(record + 12, 0, size) + size;
+        }
+    }
+    load_all(&file, &relocations[1], &jumps[1]);
+    EXPECT(relocations[0] > 0 && relocations[1] == relocations[0], "%zu of %zu", relocations[1], relocations[0]);
+    EXPECT(jumps[0] > 0 && jumps[1] == 0, "%zu of %zu", jumps[1], jumps[0]);
+    text_free(&file);
+}
+
 const CU_TestInfo container_tests[] = {TEST(finds_every_image), TEST(a_truncated_file_is_refused),
-                                       TEST(a_corrupt_file_is_refused_or_read), CU_TEST_INFO_NULL};
+                                       TEST(a_corrupt_file_is_refused_or_read),
+                                       TEST(the_slips_of_older_compilers_are_known), CU_TEST_INFO_NULL};

@@ -25,6 +25,18 @@ static bool never_both(const struct walk *walk, size_t earlier, size_t later) {
     return guards_exclude(walk->path[earlier]->guard, walk->path[later]->guard);
 }
 
+// Whether a write has been replaced, in every thread that runs the later instruction, by one under the same guard.
+static bool is_replaced(const struct walk *walk, size_t earlier, size_t later, unsigned reg) {
+    unsigned matters_if = walk->path[earlier]->guard;
+    for (size_t step = earlier; step < later; step++) {
+        const unsigned guard = walk->path[step]->guard;
+        if (step > earlier && matters_if == GUARD_ALWAYS && guard != GUARD_ALWAYS && writes(walk, step, reg))
+            matters_if = guard ^ GUARD_NEGATED;
+        if (writes(walk, step, guard_register(matters_if))) matters_if = GUARD_ALWAYS;
+    }
+    return guards_exclude(matters_if, walk->path[later]->guard);
+}
+
 static bool follows(const struct walk *walk, size_t earlier, bool was_write, size_t later) {
     const struct isa_behaviour *first = behaviour_of(walk->path[earlier]);
     const struct isa_behaviour *second = behaviour_of(walk->path[later]);
@@ -90,7 +102,8 @@ static void judge_pair(struct walk *walk, size_t earlier, unsigned first_index, 
         isa_latencies[kernel->architecture->latencies]
             .cycles[is_write ? dependence : DEPENDENCE_RAW][first.port][second.port % PORTS_PER_FILE];
     for (unsigned reg = first.first; reg < first.first + first.count; reg++)
-        if (access_overlaps(second, reg, 1) && too_close(walk, earlier, later, reg, needed))
+        if (access_overlaps(second, reg, 1) && too_close(walk, earlier, later, reg, needed) &&
+            !(was_write && is_replaced(walk, earlier, later, reg)))
             walk->verdict.stalls |= bit;
 }
 

@@ -5,7 +5,7 @@
 #include "sass/print.h"
 #include "tests/unit/support.h"
 
-enum { WORDS_PER_FORM = 4, ATTEMPTS_PER_FORM = 400 };
+enum { WORDS_PER_FORM = 4, ATTEMPTS_PER_FORM = 4000 };
 
 static struct text dump_of(const struct kernel *kernel, bool registers) {
     struct text text = {0};

@@ -15,10 +15,3 @@ void check_memory_accesses(struct survey *survey, struct findings *findings);
 
 // A hit in the register-file cache on a value that has been overwritten. It is no advice, but needs the same cache.
 void check_stale_reuse(const struct kernel *kernel, struct findings *findings);
-
-static inline bool overwrites(const struct kernel *kernel, uint32_t index, unsigned first, unsigned count) {
-    const struct instruction *instruction = &kernel->instructions.items[index];
-    for (unsigned i = instruction->read_count; i < instruction->access_count; i++)
-        if (access_overlaps(accesses_of(kernel, instruction)[i], first, count)) return true;
-    return false;
-}

@@ -205,7 +205,7 @@ static void check_missed(const struct survey *survey, uint32_t index, unsigned s
              "the %O %A reads %R again in the same slot, from a bank that has no port to spare", hit, hit,
              reads->first[slot]);
     describe(&finding->fix, survey->kernel, "add .reuse to %R %A", reads->first[slot], index);
-    edit_control(finding, survey->kernel, index)->reuse |= (uint8_t)(reads->flags[slot] & -reads->flags[slot]);
+    edit_control(finding, survey->kernel, index)->reuse |= (uint8_t)(1U << slot);
 }
 
 // A register can be renamed unless it is part of a wider operand somewhere, or other code may know it by its number.
