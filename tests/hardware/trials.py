@@ -140,5 +140,9 @@ def prepare(warplint: Path, compiler: Compiler, seed: int, folder: Path) -> tupl
         rng, pools = random.Random(seed), template_pools()
         known = set(compiler.accepted([template for pool in pools for template in pool if "[" not in template]))
         pools = [[template for template in pool if template in known or "[" in template] for pool in pools]
-        compiler.build([make_chain(rng, f"chain_{seed}_{i}", pools) for i in range(KERNELS_PER_CUBIN)], path)
+        chains = [make_chain(rng, f"chain_{seed}_{i}", pools) for i in range(KERNELS_PER_CUBIN)]
+        # A batch that ptxas fails on as a whole comes out in pieces.
+        with tempfile.TemporaryDirectory() as pieces:
+            compiler.build(chains, Path(pieces) / "chains.cubin")
+            path.write_bytes(max((piece.read_bytes() for piece in Path(pieces).iterdir()), key=len))
     return path.read_bytes(), Subject(warplint, path.read_bytes()).trials()
