@@ -123,6 +123,19 @@ def with_bounded_estimates(figures: Figures) -> Figures:
     return bounded
 
 
+def with_bounded_calls(figures: Figures) -> Figures:
+    """Code beyond a call can need no more than some instruction does. A warpgroup MMA has its fence first."""
+    longest: dict[str, int] = defaultdict(lambda: 1)
+    for (earlier, later), (cycles, evidence) in figures.items():
+        if evidence != "~" and not re.search(":(external|gmma)", later):
+            longest[earlier] = max(longest[earlier], cycles)
+    return figures | {
+        (earlier, later): (longest[earlier], "~")
+        for (earlier, later), (cycles, _) in figures.items()
+        if later.endswith(":external") and cycles > longest[earlier]
+    }
+
+
 def raw_figures(measurements: Measurements, elsewhere: list[Rows]) -> Figures:
     cases = measurements.cases["raw"]
     rows = sharp_rows(measurements)
@@ -136,12 +149,8 @@ def raw_figures(measurements: Measurements, elsewhere: list[Rows]) -> Figures:
             ):
                 # So little is known of this consumer that it may be as quick as any.
                 cycles = min([cycles, *rows.get(earlier, {}).values()])
-            if later.endswith(":external"):
-                # Code beyond a call can need no more than some instruction does.
-                ordinary = [figure for port, figure in rows.get(earlier, {}).items() if port != later]
-                cycles = min(cycles, max(ordinary, default=1))
             figures[earlier, later] = (cycles, str(seen[cycles] or "~"))
-    return with_bounded_estimates(figures)
+    return with_bounded_calls(with_bounded_estimates(figures))
 
 
 def longest_plausible(dependence: str, pair: Pair, rows: Rows) -> int:

@@ -51,6 +51,8 @@ struct counter_analysis {
     // No wait in the kernel can tell a higher count from these, and stopping there makes loops converge quickly.
     uint64_t ceilings;
     size_t search_steps;
+    bool uses_counted;
+    uint32_t uses[REGISTER_COUNT];
     // Summaries of the list. They may hold more than it does.
     struct marks marks;  // a guard bars writes too
     uint64_t any_behind;
@@ -215,6 +217,7 @@ static void check_access(struct counter_analysis *analysis, uint32_t index, unsi
         enum dependence dependence = pending->flags & IS_WRITE ? DEPENDENCE_WAW : DEPENDENCE_WAR;
         report(analysis, pending, is_write ? dependence : DEPENDENCE_RAW, index, MAX(access.first, pending->first))
             ->later_is_guard = position == 0 && instruction->guard != GUARD_ALWAYS;
+        if (is_hidden(analysis->hazards, &LAST(analysis->hazards->list))) continue;
         assume_waited(analysis, pending, index);
         i = analysis->list.count;
     }
@@ -367,13 +370,32 @@ static inline void run_instruction(struct counter_analysis *analysis, const stru
     if (barred || traits & (TRAIT_COUNTED | TRAIT_REDIRECTED)) run_accesses(analysis, index, barred);
 }
 
+// A call by pointer that stays in the section cannot meet a result that nothing in the section uses.
+static bool is_never_used(struct counter_analysis *analysis, const struct pending *pending, uint32_t call) {
+    const struct kernel *kernel = analysis->kernel;
+    const struct instruction *instruction = &kernel->instructions.items[call];
+    if (behaviour_of(instruction)->flow != FLOW_CALL || has_trait(instruction, TRAIT_ABSOLUTE) ||
+        kernel_relocation(kernel, call) || !(pending->flags & IS_WRITE))
+        return false;
+    if (!analysis->uses_counted) {
+        memset(analysis->uses, 0, sizeof analysis->uses);
+        FOR_EACH (const struct access, access, kernel->accesses)
+            for (unsigned i = 0; i < access->count; i++) analysis->uses[access->first + i]++;
+        analysis->uses_counted = true;
+    }
+    for (unsigned i = 0; i < pending->count; i++)
+        if (analysis->uses[pending->first + i] > 1) return false;
+    return true;
+}
+
 static void check_leaving(struct counter_analysis *analysis, uint32_t last) {
     const unsigned guard = analysis->kernel->instructions.items[last].guard;
     for (size_t i = analysis->list.count; i-- > 0;) {
         const struct pending *pending = &analysis->list.items[i];
-        if (guards_separate(pending->guard, guard, pending->first)) continue;
+        if (guards_separate(pending->guard, guard, pending->first) || is_never_used(analysis, pending, last)) continue;
         report(analysis, pending, pending->flags & IS_WRITE ? DEPENDENCE_RAW : DEPENDENCE_WAR, last, pending->first)
             ->leaves = true;
+        if (is_hidden(analysis->hazards, &LAST(analysis->hazards->list))) continue;
         assume_waited(analysis, pending, last);
         i = analysis->list.count;
     }
@@ -433,6 +455,7 @@ bool find_counter_hazards(struct counter_analysis *analysis, const struct kernel
     analysis->cfg = cfg;
     analysis->hazards = hazards;
     analysis->search_steps = SEARCH_STEPS;
+    analysis->uses_counted = false;
     analysis->ceilings = find_ceilings(kernel);
     return fixpoint_solve(&analysis->fixpoint, cfg, &domain, analysis, with_trails ? hazards : NULL);
 }

@@ -48,7 +48,14 @@ struct trail_step {
 struct hazards {
     ARRAY(struct hazard) list;
     ARRAY(struct trail_step) trails;
+    // Which of them the user will not see, or NULL. Nobody will mend such a one, so it must not stand for later ones.
+    bool (*hides)(const void *context, const struct hazard *hazard);
+    const void *context;
 };
+
+static inline bool is_hidden(const struct hazards *hazards, const struct hazard *hazard) {
+    return hazards->hides && hazards->hides(hazards->context, hazard);
+}
 
 // The cycles that are certain to pass before the next instruction issues.
 static inline unsigned stall_cycles(struct control control) {

@@ -34,9 +34,22 @@ static void give_advice(struct checker *checker, uint64_t rules) {
         findings->list.items[i].loop_depth = depth_at(survey, findings->list.items[i].instruction);
 }
 
+struct view {
+    const struct kernel *kernel;
+    uint64_t rules;
+};
+
+static bool hides(const void *context, const struct hazard *hazard) {
+    const struct view *view = context;
+    return !(rule_for(hazard)->bit & view->rules) || has_suppression(view->kernel, rule_for(hazard), hazard->later);
+}
+
 static void check_flow(struct checker *checker, struct kernel *kernel, uint64_t rules) {
     if (!checker->stalls) checker->stalls = stall_analysis_new();
     if (!checker->counters) checker->counters = counter_analysis_new();
+    const struct view view = {kernel, rules & ~checker->ignored};
+    checker->hazards.hides = view.rules & rules_named("hazard") ? hides : NULL;
+    checker->hazards.context = &view;
     // Most kernels are clean, so paths are recorded only in a second run.
     bool finished = find_hazards(checker, kernel, false);
     if (checker->hazards.list.count > 0) finished = find_hazards(checker, kernel, true);
@@ -45,6 +58,7 @@ static void check_flow(struct checker *checker, struct kernel *kernel, uint64_t 
     if (advises || checker->hazards.list.count > 0)
         survey_flow(&checker->survey, kernel, &checker->cfg, checker->settings);
     if (checker->hazards.list.count > 0) report_hazards(&checker->survey, &checker->hazards, &checker->findings);
+    checker->hazards.context = NULL;
     check_counter_overflow(kernel, &checker->cfg, &checker->findings);
     if (advises) give_advice(checker, rules);
 }

@@ -9,6 +9,7 @@
 // One for each thread; a zeroed one is ready. It keeps its memory from kernel to kernel.
 struct checker {
     const struct settings *settings;  // or NULL
+    uint64_t ignored;                 // rules whose findings the caller will drop
     struct cfg cfg;
     struct survey survey;
     struct stall_analysis *stalls;

@@ -35,7 +35,7 @@ static bool follows_from_earlier(const struct hazards *hazards, const struct haz
          other-- > hazards->list.items && other->later + hazard->needed > hazard->later;)
         if (other->kind == HAZARD_STALL && other->earlier == hazard->earlier && other->block == hazard->block &&
             other->later < hazard->later && (other->trail == NO_TRAIL) == (hazard->trail == NO_TRAIL) &&
-            shortfall(other) >= shortfall(hazard))
+            shortfall(other) >= shortfall(hazard) && !is_hidden(hazards, other))
             return true;
     return false;
 }
@@ -107,7 +107,7 @@ static void describe_outstanding(struct finding *finding, const struct kernel *k
         text_add(message, "no counter tracks that");
 }
 
-static const struct rule *rule_for(const struct hazard *hazard) {
+const struct rule *rule_for(const struct hazard *hazard) {
     static const struct rule *const waits[] = {[DEPENDENCE_RAW] = &rule_missing_raw_wait,
                                                [DEPENDENCE_WAW] = &rule_missing_waw_wait,
                                                [DEPENDENCE_WAR] = &rule_missing_war_wait};

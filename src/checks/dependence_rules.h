@@ -5,5 +5,6 @@
 #include "checks/finding.h"
 #include "checks/survey.h"
 
+const struct rule *rule_for(const struct hazard *hazard);
 // Reorders `hazards`.
 void report_hazards(const struct survey *survey, struct hazards *hazards, struct findings *findings);

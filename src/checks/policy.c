@@ -162,18 +162,35 @@ static bool judge(void *context, struct finding *finding) {
 void check_under_policy(const struct policy *policy, struct checker *checker, struct estimate *estimate,
                         struct kernel *kernel, uint64_t rules) {
     struct verdicts verdicts = {policy, 0, &checker->findings.suppressed};
+    FOR_EACH (struct clause *const, clause, policy->clauses)
+        if ((*clause)->ignored && match_kernel_name((*clause)->kernels, kernel->name) == MATCH_YES)
+            verdicts.ignored |= (*clause)->ignored;
+    checker->ignored = verdicts.ignored;
     check_kernel(checker, kernel, rules);
+    checker->ignored = 0;
     const bool has_flow = kernel->unchecked.length == 0 && kernel->instructions.count > 0;
     FOR_EACH (struct clause *const, entry, policy->clauses) {
-        const struct clause *clause = *entry;
+        struct clause *clause = *entry;
         if (!matches(match_kernel_name(clause->kernels, kernel->name), clause, kernel)) continue;
-        verdicts.ignored |= clause->ignored;
+        atomic_store(&clause->met_a_kernel, true);
         if (has_flow && clause->kind == CLAUSE_RULE && rules & clause->rule.bit) apply_rule(clause, checker, kernel);
         if (has_flow && clause->kind == CLAUSE_BUDGET && rules & rule_cycle_budget.bit)
             apply_budget(clause, checker, estimate, kernel);
     }
     keep_findings(&checker->findings, judge, &verdicts);
     if (policy->clauses.count > 0) sort_findings(&checker->findings);
+}
+
+void add_idle_clauses(struct text *text, const struct policy *policy, uint64_t rules) {
+    FOR_EACH (struct clause *const, entry, policy->clauses) {
+        const struct clause *clause = *entry;
+        if ((clause->kind != CLAUSE_BUDGET && clause->kind != CLAUSE_RULE) || !clause->kernels) continue;
+        const uint64_t bit = clause->kind == CLAUSE_BUDGET ? rule_cycle_budget.bit : clause->rule.bit;
+        if (!(rules & bit) || atomic_load(&clause->met_a_kernel)) continue;
+        text_format(text, "warplint: note: the %s '", clause->kind == CLAUSE_BUDGET ? "budget" : "rule");
+        text_add_printable(text, clause->name);
+        text_add(text, "' matches none of these kernels\n");
+    }
 }
 
 void policy_free(struct policy *policy) {

@@ -1,6 +1,8 @@
 // A team's own wishes: severities, kernels to leave alone, rules about instructions, and cycle budgets.
 #pragma once
 
+#include <stdatomic.h>
+
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
@@ -16,6 +18,7 @@ struct clause {
     char *name;
     pcre2_code *kernels;  // or NULL for all
     uint64_t ignored;
+    atomic_bool met_a_kernel;
 
     struct rule rule;
     char *message;
@@ -57,4 +60,6 @@ enum match_outcome match_kernel_name(const pcre2_code *pattern, const char *name
 // Runs the rules under the policy. A clause that cannot be carried out leaves the kernel unchecked.
 void check_under_policy(const struct policy *policy, struct checker *checker, struct estimate *estimate,
                         struct kernel *kernel, uint64_t rules);
+// A line for each budget or rule whose kernel pattern has matched nothing, since a renamed kernel would escape it.
+void add_idle_clauses(struct text *text, const struct policy *policy, uint64_t rules);
 void policy_free(struct policy *policy);

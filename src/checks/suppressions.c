@@ -1,14 +1,23 @@
 #include "checks/suppressions.h"
 
+static bool covers(const struct kernel *kernel, const struct suppression *suppression, const struct rule *rule,
+                   uint32_t instruction) {
+    const uint32_t at = suppression->instruction;
+    const bool here = at == NO_INSTRUCTION || (at < kernel->lines.count && kernel->lines.items[at].number ==
+                                                                               kernel->lines.items[instruction].number);
+    return here && rules_named(suppression->rule) & rule->bit;
+}
+
+bool has_suppression(const struct kernel *kernel, const struct rule *rule, uint32_t instruction) {
+    FOR_EACH (const struct suppression, suppression, kernel->suppressions)
+        if (covers(kernel, suppression, rule, instruction)) return true;
+    return false;
+}
+
 static bool is_suppressed(struct kernel *kernel, const struct finding *finding) {
     bool suppressed = false;
-    FOR_EACH (struct suppression, suppression, kernel->suppressions) {
-        const uint32_t at = suppression->instruction;
-        bool here = at == NO_INSTRUCTION ||
-                    (at < kernel->lines.count &&
-                     kernel->lines.items[at].number == kernel->lines.items[finding->instruction].number);
-        if (here && rules_named(suppression->rule) & finding->rule->bit) suppression->used = suppressed = true;
-    }
+    FOR_EACH (struct suppression, suppression, kernel->suppressions)
+        if (covers(kernel, suppression, finding->rule, finding->instruction)) suppression->used = suppressed = true;
     return suppressed;
 }
 

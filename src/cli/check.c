@@ -1,3 +1,4 @@
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "checks/baseline.h"
@@ -70,6 +71,14 @@ static bool save_baseline(const char *path, struct baseline *baseline, enum exit
     return saved;
 }
 
+static void note_idle_clauses(const struct options *options) {
+    struct text notes = {0};
+    add_idle_clauses(&notes, &options->policy, options->rules);
+    if (notes.length > 0) fflush(stdout);
+    fputs(text_string(&notes), stderr);
+    text_free(&notes);
+}
+
 enum exit_status run_check(const struct options *options) {
     const struct report_format *const formats[] = {&text_report, &json_report, &sarif_report};
     struct checking checking = {.format = formats[options->format]};
@@ -81,6 +90,7 @@ enum exit_status run_check(const struct options *options) {
                                                                .context = &checking,
                                                                .visit = visit,
                                                                .deliver = deliver});
+        note_idle_clauses(options);
         if (options->new_baseline) save_baseline(options->new_baseline, &checking.written, status, &error);
     }
     baseline_free(&checking.accepted);

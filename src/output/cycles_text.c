@@ -16,6 +16,11 @@ static void start_row(struct text *text, int indent, const char *label) {
     text_format(text, "\n%*s%-*s", indent, "", LABEL_WIDTH + 2 - indent, label);
 }
 
+static void add_cell(struct text *text, uint64_t cycles) {
+    text_add_char(text, ' ');
+    add_grouped(text, cycles, COLUMN - 1);
+}
+
 static void add_shares(struct text *text, const struct estimate *estimate, const char *label,
                        const double shares[RUN_COUNT]) {
     if (MAX(shares[0], shares[run_count(estimate) - 1]) < 0.005) return;
@@ -30,14 +35,14 @@ static void add_table(struct text *text, const struct estimate *estimate) {
     for (unsigned run = 0; run < run_count(estimate); run++)
         text_format(text, "%*u warp%s", COLUMN - 5 - (int)run, estimate->warps[run], plural(estimate->warps[run]));
     start_row(text, 2, "Cycles");
-    for (unsigned run = 0; run < run_count(estimate); run++) add_grouped(text, (uint64_t)timings[run].cycles, COLUMN);
+    for (unsigned run = 0; run < run_count(estimate); run++) add_cell(text, (uint64_t)timings[run].cycles);
     for (unsigned i = 0; i < STALL_COUNT; i++) {
         uint64_t cycles[RUN_COUNT] = {0};
         for (unsigned run = 0; run < run_count(estimate); run++)
             cycles[run] = run == estimate->main ? estimate->stalls[i] : (uint64_t)llround(timings[run].stalls[i]);
         if (cycles[RUN_ALONE] + cycles[RUN_CROWDED] == 0) continue;
         start_row(text, 4, stall_name(i));
-        for (unsigned run = 0; run < run_count(estimate); run++) add_grouped(text, cycles[run], COLUMN);
+        for (unsigned run = 0; run < run_count(estimate); run++) add_cell(text, cycles[run]);
     }
     text_add(text, "\n  Busy");
     for (unsigned i = 0; i < RESOURCE_COUNT; i++)

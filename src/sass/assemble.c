@@ -150,7 +150,11 @@ bool starts_with_mnemonic(const char *source, size_t length) {
     }
     size_t end = at;
     while (end < length && is_name_char(source[end])) end++;
-    return find_mnemonic(source + at, end - at) != NULL;
+    if (!find_mnemonic(source + at, end - at)) return false;
+    // A label may be called exit or bar.
+    while (end < length && (is_name_char(source[end]) || source[end] == '.' || source[end] == '$')) end++;
+    end = skip_blanks(source, end, length);
+    return end == length || source[end] != ':';
 }
 
 static void remove_text(struct assembler *assembler, struct statement *statement, char *at, size_t count) {

@@ -81,7 +81,10 @@ def stall_faults(kernel: Kernel, later: Instruction) -> Iterator[Fault]:
         earlier = path[-1]
         if len(path) < 2 or not linked(path, earlier.writes & later.reads):
             continue
-        found = published_latency(kernel.sm, earlier, later) or padded_latency(path)
+        found = published_latency(kernel.sm, earlier, later)
+        # Before a label, the compiler pads for the slowest reader that there could be.
+        if not found and not any(step.index in kernel.labelled for step in path[:-1]):
+            found = padded_latency(path)
         # A wait for the instruction just before takes longer than that one's stall.
         if any(before.write_counter in after.waits for after, before in pairwise(path)):
             continue

@@ -62,6 +62,7 @@ class Kernel:
     code: dict[int, Instruction]
     # Only the plain ways in: falling through, and direct branches. Paths through calls are not followed.
     predecessors: dict[int, list[int]]
+    labelled: frozenset[int] = frozenset()
 
     def paths_to(self, end: int, longest: int, most: int = 30) -> Iterator[list[Instruction]]:
         """Paths that end at an instruction, each one longer than one given before; the last element is the earliest."""
@@ -97,6 +98,11 @@ def link(code: dict[int, Instruction], labels: dict[str, int]) -> dict[int, list
     return dict(predecessors)
 
 
+def named_in(code: dict[int, Instruction], labels: dict[str, int]) -> frozenset[int]:
+    names = re.findall(r"\.L\w+", " ".join(instruction.text for instruction in code.values()))
+    return frozenset(labels[name] for name in names if name in labels)
+
+
 def parse_kernels(image: bytes, listing: str) -> list[Kernel]:
     words = {name: list(cubin.words(image, section)) for name, section in cubin.kernels(image).items()}
     code: dict[str, dict[int, Instruction]] = defaultdict(dict)
@@ -108,4 +114,5 @@ def parse_kernels(image: bytes, listing: str) -> list[Kernel]:
         code[name][address // 16] = Instruction(address // 16, words[name][address // 16], text, reads, writes)
     found = re.findall(r"^(\.L\w+):(?=.*\n(?:[^/\n]*:.*\n)*\s+/\*([0-9a-f]+)\*/)", listing, re.MULTILINE)
     labels = {label: int(address, 16) // 16 for label, address in found}
-    return [Kernel(name, cubin.architecture(image), rows, link(rows, labels)) for name, rows in code.items()]
+    sm = cubin.architecture(image)
+    return [Kernel(name, sm, rows, link(rows, labels), named_in(rows, labels)) for name, rows in code.items()]

@@ -124,7 +124,22 @@ static void advice_does_not_drown_errors(void) {
     expect_run("$W --all --select shared-bank-conflict $K/patterns.fatbin | grep -c note:", 0, "20", "");
 }
 
-const CU_TestInfo team_tests[] = {TEST(stored_files_of_version_1_still_open),
+static void nothing_is_waved_through(void) {
+    expect_run(
+        "printf '[budget gone]\\nkernel = ^renamed$\\ncycles = 1\\n' > $T/c; $W --config $T/c $K/tile.sm_86.cubin", 0,
+        "0 errors", "the budget 'gone' matches none of these kernels");
+    expect_run(
+        "printf '[B------:R-:W0:-:S02] LDS R4, [R2];\\n[B------:R-:W-:-:S02] FADD R5, R4, R4;\\n"
+        "[B------:R-:W-:-:S02] MOV R4, RZ;\\n' | $W --arch sm_86 --ignore missing-raw-wait -",
+        1, "[missing-waw-wait]", "");
+    expect_run("echo '[B------:R-:W-:-:S20] NOP;' | $W dump --arch sm_86 --dialect nvdisasm -", 3, "", "does not fit");
+    expect_run(
+        "$W cycles --kernel product --trips 1000000000 $K/tile.sm_86.cubin | awk '$1 == \"Cycles\" { print NF }'", 0,
+        "3", "");
+}
+
+const CU_TestInfo team_tests[] = {TEST(nothing_is_waved_through),
+                                  TEST(stored_files_of_version_1_still_open),
                                   TEST(configuration_is_found_upward_and_checked),
                                   TEST(a_baseline_survives_change_and_shows_what_is_new),
                                   TEST(findings_carry_their_source_lines),

@@ -56,7 +56,8 @@ struct value_solver {
     ARRAY(struct registers) exits;
     ARRAY(struct loop_facts) loop_facts;
     size_t steps;
-    uint32_t rerun;  // a loop that has just turned out to split the warp, which its exits must learn
+    bool lanes_in_doubt;  // some branch so far may have taken lanes away, and nothing says which
+    uint32_t rerun;       // a loop that has just turned out to split the warp, which its exits must learn
 };
 
 static void spend(struct value_solver *solver, size_t steps) {
@@ -158,6 +159,7 @@ static void take_branch(struct value_solver *solver, uint32_t index) {
     facts->jumping = active;
     if (two_ways) {
         const struct lanes taken = branch_condition(&solver->machine, block);
+        solver->lanes_in_doubt |= !taken.uniform && !is_exact(&taken);
         facts->jumping &= lanes_where(&taken, true);
         facts->staying &= lanes_where(&taken, false);
         splits &= !taken.uniform && facts->jumping && facts->staying;
@@ -173,7 +175,8 @@ static struct sighting sight(struct value_solver *solver, uint32_t index) {
     struct machine *machine = &solver->machine;
     const struct instruction *instruction = &machine->kernel->instructions.items[index];
     const struct lanes guard = machine_guard(machine, instruction->guard);
-    struct sighting sighting = {index, {0}, machine->registers.active & lanes_where(&guard, true), !guard.known};
+    struct sighting sighting = {
+        index, {0}, machine->registers.active & lanes_where(&guard, true), !guard.known || solver->lanes_in_doubt};
     if (!sighting.active) return sighting;
     const struct decoded *decoded = machine_decode(machine, index);
     unsigned side = !accesses_shared(instruction);
@@ -290,6 +293,7 @@ static bool solve(struct value_solver *solver) {
         facts->entry.active = facts->header.active = 0;
     }
     solver->sightings.count = 0;
+    solver->lanes_in_doubt = false;
     solver->rerun = NO_BLOCK;
     for (uint32_t index = 0; index < count && solver->steps > 0; index = follow_back_edges(solver, index))
         run_block(solver, index);

@@ -12,7 +12,7 @@ struct access_facts {
     uint8_t bytes;  // for each lane; 0 if it was not reached
     uint8_t warp;
     bool has_unknown_base;
-    bool lanes_may_skip;  // nothing is known about its guard, and all lanes were counted
+    bool lanes_may_skip;  // nothing is known about its guard or a branch before it, and all lanes were counted
 };
 
 // For the branch, call or exit that ends a block.
