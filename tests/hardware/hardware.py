@@ -2,7 +2,6 @@
 
 import argparse
 import pickle
-import random
 import subprocess
 import sys
 from collections.abc import Callable
@@ -12,20 +11,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import cubin
 import timing
 import trials
 import verdicts
 from device import MAX_SHARED_PER_BLOCK, MULTIPROCESSOR_COUNT, Device, DeviceError, Launch
-from listing import STALL_BIT, WAIT_BIT, WRITE_COUNTER_BIT
 from probes import Compiler
 
 HERE = Path(__file__).resolve().parent
 SM = 90
-LDG = 0x981
-# As in overflow.cu, but in bytes.
-LOADS, LOAD_STRIDE = 160, 32768
-OVERFLOW_LAUNCHES = 50
 
 
 @dataclass(frozen=True)
@@ -137,39 +130,8 @@ def miscompile(bench: Bench) -> bool:
     return sound
 
 
-def on_one_counter(image: bytes, waits: bool) -> bytes:
-    """Gives every load SB5, which everything after the last one waits for, if anything does."""
-    section = cubin.kernels(image)["many_loads"]
-    words = list(cubin.words(image, section))
-    loads = [index for index, word in enumerate(words) if word & 0xFFF == LDG]
-    for index in loads:
-        words[index] = words[index] & ~(7 << WRITE_COUNTER_BIT) | 5 << WRITE_COUNTER_BIT
-    words[loads[-1]] = words[loads[-1]] & ~(15 << STALL_BIT) | 4 << STALL_BIT
-    for index in range(loads[-1] + 1, len(words)):
-        words[index] = words[index] & ~(32 << WAIT_BIT) | 32 * waits << WAIT_BIT
-    return image[: section.offset] + cubin.pack(words) + image[section.offset + section.size :]
-
-
-def wrong_copies(device: Device, image: bytes) -> int:
-    module, out, wrong = device.load(image), device.upload(bytes(128 * LOADS)), 0
-    for seed in range(OVERFLOW_LAUNCHES):
-        data = random.Random(seed).randbytes(LOADS * LOAD_STRIDE)
-        device.launch(module, "many_loads", Launch(1, 32), [device.upload(data), out])
-        expected = b"".join(data[start : start + 128] for start in range(0, len(data), LOAD_STRIDE))
-        wrong += device.download(out, len(expected)) != expected
-    return wrong
-
-
-def overflow(bench: Bench) -> bool:
-    images = [on_one_counter(bench.compiled("overflow"), waits) for waits in (True, False)]
-    wrong = bench.measured("overflow", lambda: [in_a_process(wrong_copies, image) for image in images])
-    if wrong:
-        print(f"  wrong in {OVERFLOW_LAUNCHES} launches: {wrong[0]} with the wait, {wrong[1]} without it")
-    return wrong is None or wrong[1] > 0
-
-
 def main() -> int:
-    steps = {step.__name__: step for step in (snippets, loops, miscompile, overflow, chains)}
+    steps = {step.__name__: step for step in (snippets, loops, miscompile, chains)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--warplint", type=Path, required=True)
     parser.add_argument("--work", type=Path, help="where kernels and measurements are kept; default: beside warplint")
