@@ -4,11 +4,12 @@
 
 enum { HALF_DIGITS = 16, LONGEST_ADDRESS = 8 };
 
-static bool read_hex(struct slice digits, uint64_t *value) {
+static inline bool read_hex(struct slice digits, uint64_t *value) {
     // One more than each digit's value.
     static const uint8_t values[UINT8_MAX + 1] = {['0'] = 1, 2,  3,  4,  5,  6,          7,  8,  9,  10, ['A'] = 11,
                                                   12,        13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16};
     uint64_t number = 0;
+#pragma GCC unroll 16
     for (const char *at = digits.start; at < slice_end(digits); at++) {
         if (!values[(uint8_t)*at]) return false;
         number = number * 16 + values[(uint8_t)*at] - 1;
@@ -30,6 +31,19 @@ static void read_comment(struct split_line *line, struct slice comment, bool is_
         text_add_bytes(&line->remarks, comment.start, comment.length);
         text_add_char(&line->remarks, '\n');
     }
+}
+
+// A hex word exactly as the tools print it, which is most of their comments. Returns its length, or 0.
+static size_t take_half(struct split_line *line, char *at) {
+    enum { OPENING = sizeof "/* 0x" - 1, CLOSING = sizeof " */" - 1, LENGTH = OPENING + HALF_DIGITS + CLOSING };
+    uint64_t value = 0;
+    if (line->code.chars + line->code.length - at < LENGTH || memcmp(at, "/* 0x", OPENING) != 0 ||
+        memcmp(at + LENGTH - CLOSING, " */", CLOSING) != 0 ||
+        !read_hex((struct slice){at + OPENING, HALF_DIGITS}, &value))
+        return 0;
+    if (line->half_count < 2) line->halves[line->half_count++] = value;
+    memset(at, ' ', LENGTH);
+    return LENGTH;
 }
 
 // Blanks a comment that starts at `at` and whose text starts at `inside`. Returns where the code goes on.
@@ -57,7 +71,10 @@ void split_next_line(struct split_line *line, struct slice source) {
     // Most lines have only one kind of comment, and one character is found much faster than any of three.
     const bool only_slashes = !strchr(at, '#') && !strchr(at, '(');
     while (*(at = only_slashes ? strchrnul(at, '/') : at + strcspn(at, "/#("))) {
-        if (at[0] == '#' || (at[0] == '/' && at[1] == '/'))
+        const size_t taken = take_half(line, at);
+        if (taken > 0)
+            at += taken;
+        else if (at[0] == '#' || (at[0] == '/' && at[1] == '/'))
             at = take_comment(line, at, at + (at[0] == '#' ? 1 : 2), NULL);
         else if (at[1] == '*')
             at = take_comment(line, at, at + 2, at[0] == '/' ? "*/" : "*)");

@@ -16,6 +16,7 @@ bool pattern_find(struct pattern *pattern, struct slice subject) {
             pcre2_compile((PCRE2_SPTR)pattern->source, PCRE2_ZERO_TERMINATED, PCRE2_MULTILINE, &error, &offset, NULL);
         pattern->match = pattern->code ? pcre2_match_data_create_from_pattern(pattern->code, NULL) : NULL;
         if (!pattern->match) abort();
+        pattern->bounds = pcre2_get_ovector_pointer(pattern->match);
     }
     if (pattern->work < JIT_AFTER_BYTES && (pattern->work += subject.length) >= JIT_AFTER_BYTES)
         pattern->is_compiled = pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE) == 0;
@@ -27,7 +28,7 @@ bool pattern_find(struct pattern *pattern, struct slice subject) {
 }
 
 struct slice pattern_group(const struct pattern *pattern, unsigned group) {
-    const PCRE2_SIZE *bounds = pcre2_get_ovector_pointer(pattern->match) + (size_t)2 * group;
+    const PCRE2_SIZE *bounds = pattern->bounds + (size_t)2 * group;
     if (bounds[0] == PCRE2_UNSET) return (struct slice){pattern->subject, 0};
     return (struct slice){pattern->subject + bounds[0], bounds[1] - bounds[0]};
 }
@@ -58,6 +59,7 @@ static bool is_space(char character) {
 // Blanked comments leave long runs, which go eight at a time.
 struct slice slice_trimmed(struct slice slice) {
     const char *start = slice.start, *end = slice_end(slice);
+    if (start == end || (!is_space(*start) && !is_space(end[-1]))) return slice;
     while (end - start >= 8 && !without_blanks(start)) start += 8;
     if (end - start >= 8) start += __builtin_ctzll(without_blanks(start)) / 8;
     while (start < end && is_space(*start)) start++;

@@ -10,6 +10,7 @@ struct pattern {
     const char *source;
     pcre2_code *code;
     pcre2_match_data *match;
+    const PCRE2_SIZE *bounds;  // of its groups
     const char *subject;
     size_t work;       // bytes searched so far
     bool is_compiled;  // to machine code

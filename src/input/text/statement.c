@@ -258,8 +258,9 @@ static void swap_lines(struct split_line *a, struct split_line *b) {
 bool complete_statement(struct statement_reader *reader) {
     struct builder *builder = reader->builder;
     struct split_line *line = &builder->line;
+    if (!reader->is_waiting) return false;
     const bool bare = slice_trimmed((struct slice){line->code.chars, line->code.length}).length == 0;
-    if (!reader->is_waiting || (bare && line->half_count == 0 && line->source.start)) return reader->is_waiting;
+    if (bare && line->half_count == 0 && line->source.start) return true;
     const bool completes = bare && line->half_count == 1;
     reader->waiting.halves[1] = line->halves[0];
     reader->is_waiting = false;
