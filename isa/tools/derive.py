@@ -73,7 +73,7 @@ def find_seeds(
     everyones: dict[int, list[int]],
     has_uniform: bool,
     opcodes: Iterable[int],
-) -> dict[int, Seeds]:
+) -> list[Seeds]:
     spares = {opcode: transplanted(everyones, opcode) for opcode in opcodes}
     scan = {opcode: [random_word(opcode, fill) for fill in range(SCAN_FILLS)] + spares[opcode][:8] for opcode in spares}
     oracle.ask_texts(word for words in scan.values() for word in words)
@@ -87,12 +87,12 @@ def find_seeds(
         # A conversion's valid pairs of types are too few and too far apart for flips to find.
         if 0x104 <= opcode % 512 <= 0x113:
             spares[opcode] += [with_opcode(to << 75 | source << 84, opcode) for to in range(8) for source in range(8)]
-    return {
-        opcode: (transplanted(own, opcode) + [random_word(opcode, fill) for fill in range(SEED_FILLS)], spares[opcode])
+    return [
+        (transplanted(own, opcode) + [random_word(opcode, fill) for fill in range(SEED_FILLS)], spares[opcode])
         for opcode, words in scan.items()
         # Without uniform registers, nvdisasm ignores the opcode's top bit. What the chip does with it is not known.
         if opcode in own or (any(oracle.texts[word] for word in words) and (has_uniform or opcode < 1 << 12))
-    }
+    ]
 
 
 def derive(name: str, everyones: dict[int, list[int]], options: argparse.Namespace) -> list[str]:
@@ -102,7 +102,7 @@ def derive(name: str, everyones: dict[int, list[int]], options: argparse.Namespa
     learner = Learner(oracle, EXCLUDED, wide_uniform_fields=int(facts["uniform"]) > 63)
     own = compiled_words(options.probes.glob(f"**/{name}.*.cubin"))
     seeds = find_seeds(oracle, own, everyones, int(facts["uniform"]) > 0, options.opcodes)
-    for words in together([learner.learn_opcode(*both) for both in seeds.values()]):
+    for words in together([learner.learn_opcode(*both) for both in seeds]):
         oracle.ask_texts(words)
     oracle.save()
     for words in together([learn_accesses(form, oracle, learner.problems) for form in learner.forms]):

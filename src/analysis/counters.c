@@ -307,11 +307,8 @@ static void issue_counted(struct counter_analysis *analysis, uint32_t index) {
             .flags = (uint8_t)(is_write * IS_WRITE | async * IS_ASYNC | is_tensor_load * IS_TENSOR_LOAD),
             .queue = is_write ? behaviour->write_queue : behaviour->read_queue,
             .guard = instruction->guard,
-            .raced_at = NO_INSTRUCTION,
-            .incrementer = index};
-        const uint64_t own = counts[is_write && !early];
-        added.unseen = lands_late ? own : 0;
-        added.behind = lands_late ? 0 : add_capped(0, own, analysis->ceilings);
+            .raced_at = NO_INSTRUCTION};
+        increment(analysis, &added, counts[is_write && !early], lands_late, index);
         summarise(analysis, &added);
         PUSH(analysis->list, added);
         if (repeats) drop_subsumed(analysis);

@@ -58,6 +58,7 @@ static void check_flow(struct checker *checker, struct kernel *kernel, uint64_t 
     if (advises || checker->hazards.list.count > 0)
         survey_flow(&checker->survey, kernel, &checker->cfg, checker->settings);
     if (checker->hazards.list.count > 0) report_hazards(&checker->survey, &checker->hazards, &checker->findings);
+    checker->hazards.hides = NULL;
     checker->hazards.context = NULL;
     check_counter_overflow(kernel, &checker->cfg, &checker->findings);
     if (advises) give_advice(checker, rules);

@@ -86,9 +86,7 @@ void check_control_fields(const struct kernel *kernel, struct findings *findings
     const struct instruction *instructions = kernel->instructions.items;
     for (uint32_t i = 0, count = (uint32_t)kernel->instructions.count; i < count; i++) {
         const struct control control = instructions[i].control;
-        const unsigned longest = control.yield ? LONGEST_STALL : LONGEST_STALL_WITHOUT_YIELD;
-        if (control.stall - 1U >= longest || control.stall < behaviour_of(&instructions[i])->minimum_stall)
-            check_stall(kernel, i, findings);
+        check_stall(kernel, i, findings);
         if (control.write_counter != NO_COUNTER) check_counter(kernel, i, true, findings);
         if (control.read_counter != NO_COUNTER) check_counter(kernel, i, false, findings);
         if (control.reuse) check_reuse(kernel, i, findings);
@@ -117,7 +115,6 @@ static void count_increment(const struct kernel *kernel, uint32_t index, unsigne
 }
 
 static bool has_many_increments(const struct kernel *kernel) {
-    if (kernel->instructions.count <= COUNTER_LIMIT) return false;
     uint32_t increments[COUNTER_COUNT] = {0};
     for (size_t i = 0, count = kernel->instructions.count; i < count; i++) {
         const unsigned counter = kernel->instructions.items[i].control.write_counter;
