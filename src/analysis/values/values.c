@@ -16,7 +16,8 @@ enum {
     SPARE_STEPS = 200000,
     MOST_BLOCKS = 1 << 15,
     MOST_VALUES = 1 << 19,
-    STEPS_PER_JOIN = 8
+    STEPS_PER_JOIN = 8,
+    BITS_BEFORE_WIDENING = 2
 };
 
 struct block_facts {
@@ -89,9 +90,18 @@ static const struct registers *registers_on_edge(const struct value_solver *solv
     return registers;
 }
 
+// A counter's base gains one bit each time round its loop, so one that keeps growing gets all the higher bits at once.
+static uint32_t widened(struct lane_table *table, uint32_t old, uint32_t joined) {
+    const uint32_t before = table->lanes.items[old].base_bits, bits = table->lanes.items[joined].base_bits;
+    if (bits == before || __builtin_popcount(before) < BITS_BEFORE_WIDENING) return joined;
+    struct lanes wide = table->lanes.items[joined];
+    wide.base_bits |= -(bits & ~before);
+    return number_lanes(table, &wide);
+}
+
 // The lanes of `active` arrive with `from`. Returns whether `into` changed.
 static bool join(struct value_solver *solver, struct registers *into, const struct registers *from, uint32_t active,
-                 bool mixes) {
+                 bool mixes, bool is_back_edge) {
     struct machine *machine = &solver->machine;
     bool changed = active & ~into->active;
     spend(solver, STEPS_PER_JOIN);
@@ -107,7 +117,7 @@ static bool join(struct value_solver *solver, struct registers *into, const stru
         else if (!(into->active & active))
             joined = number_blend(&machine->table, old.lanes, other, into->active);
         if (old.is_join && old.block == machine->block && old.lanes == joined) continue;
-        into->values[reg] = machine_keep(machine, joined);
+        into->values[reg] = machine_keep(machine, is_back_edge ? widened(&machine->table, old.lanes, joined) : joined);
         machine->values.items[into->values[reg]].is_join = into->values[reg] > ONE_VALUE;
         changed = true;
     }
@@ -198,7 +208,7 @@ static void enter_block(struct value_solver *solver, uint32_t index) {
         struct registers room;
         const struct registers *arriving = registers_on_edge(solver, from, index, &room);
         if (registers->active)
-            join(solver, registers, arriving, active, solver->blocks.items[index].lanes_meet);
+            join(solver, registers, arriving, active, solver->blocks.items[index].lanes_meet, false);
         else if (from != solver->just_run || arriving == &room)
             memcpy(registers, arriving, sizeof *registers);
         registers->active |= active;
@@ -207,7 +217,7 @@ static void enter_block(struct value_solver *solver, uint32_t index) {
     if (loop == NO_LOOP) return;
     struct loop_facts *facts = &solver->loop_facts.items[loop];
     facts->entry = *registers;
-    if (registers->active) join(solver, &facts->header, registers, registers->active, false);
+    if (registers->active) join(solver, &facts->header, registers, registers->active, false, false);
     *registers = facts->header;
 }
 
@@ -285,7 +295,7 @@ static uint32_t follow_back_edges(struct value_solver *solver, uint32_t index) {
         machine_enter(&solver->machine, header);
         // Lanes that come round by different back edges are out of step.
         const bool mixes = facts->splits && index != solver->loops->list.items[loop].last_block;
-        if (join(solver, &facts->header, arriving, active, mixes)) next = MIN(next, header);
+        if (join(solver, &facts->header, arriving, active, mixes, true)) next = MIN(next, header);
     }
     return next;
 }
