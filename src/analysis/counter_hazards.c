@@ -70,16 +70,17 @@ static void note_missing_wait(struct counter_analysis *analysis, const struct pe
 
 static enum feasibility judge(struct counter_analysis *analysis, const struct pending *pending, uint32_t index) {
     const struct candidate candidate = {pending->first, pending->count, pending->flags & IS_WRITE, index};
-    for (size_t i = 0; i < MIN(analysis->judged_count, VERDICTS_KEPT); i++) {
-        const struct candidate *old = &analysis->judged[i].candidate;
-        if (old->later == index && old->first == candidate.first && old->count == candidate.count &&
-            old->is_write == candidate.is_write)
-            return analysis->judged[i].verdict;
+    if (analysis->judged.count == 0) RESIZE_ZEROED(analysis->last_judged, analysis->kernel->instructions.count);
+    for (uint32_t i = analysis->last_judged.items[index]; i > 0; i = analysis->judged.items[i - 1].previous) {
+        const struct candidate *old = &analysis->judged.items[i - 1].candidate;
+        if (old->first == candidate.first && old->count == candidate.count && old->is_write == candidate.is_write)
+            return analysis->judged.items[i - 1].verdict;
     }
     size_t *steps = &analysis->search_steps[pending->causes != NO_CAUSES];
     if (*steps < analysis->kernel->instructions.count) return FEASIBLE;
     const enum feasibility verdict = judge_candidate(analysis->kernel, analysis->cfg, candidate, steps);
-    analysis->judged[analysis->judged_count++ % VERDICTS_KEPT] = (struct judged){candidate, verdict};
+    PUSH(analysis->judged, (struct judged){candidate, verdict, analysis->last_judged.items[index]});
+    analysis->last_judged.items[index] = (uint32_t)analysis->judged.count;
     return verdict;
 }
 

@@ -35,12 +35,11 @@ struct pending {
     };
 };
 
-enum { VERDICTS_KEPT = 64 };
-
-// A block runs several times, and meets the same candidates.
+// A block runs several times, and a kernel is solved several times, and they meet the same candidates.
 struct judged {
     struct candidate candidate;
     enum feasibility verdict;
+    uint32_t previous;  // about the same later instruction, plus one
 };
 
 struct counter_analysis {
@@ -56,8 +55,8 @@ struct counter_analysis {
     // No wait in the kernel can tell a higher count from these, and stopping there makes loops converge quickly.
     uint64_t ceilings;
     size_t search_steps[2];  // for facts without causes, and for those with
-    struct judged judged[VERDICTS_KEPT];
-    size_t judged_count;
+    ARRAY(struct judged) judged;
+    ARRAY(uint32_t) last_judged;  // by instruction, plus one
     bool trusts_time;
     bool uses_counted;
     uint32_t uses[REGISTER_COUNT];

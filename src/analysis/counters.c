@@ -292,6 +292,8 @@ void counter_analysis_free(struct counter_analysis *analysis) {
     fact_sets_free(&analysis->sets);
     free(analysis->list.items);
     free(analysis->shown.items);
+    free(analysis->judged.items);
+    free(analysis->last_judged.items);
     free(analysis);
 }
 
@@ -300,7 +302,6 @@ static bool solve(struct counter_analysis *analysis, bool trusts_time, const str
                                   offsetof(struct pending, first), is_mended, NULL};
     analysis->trusts_time = trusts_time;
     analysis->search_steps[false] = SEARCH_STEPS;
-    analysis->search_steps[true] = SEARCH_STEPS_WITH_CAUSES;
     return solve_fact_sets(&analysis->sets, analysis->cfg, &domain, analysis, detail);
 }
 
@@ -334,7 +335,10 @@ bool find_counter_hazards(struct counter_analysis *analysis, const struct kernel
     analysis->cfg = cfg;
     analysis->hazards = hazards;
     analysis->uses_counted = false;
-    analysis->judged_count = 0;
+    if (!detail) {
+        analysis->judged.count = 0;
+        analysis->search_steps[true] = SEARCH_STEPS_WITH_CAUSES;
+    }
     analysis->ceilings = find_ceilings(kernel);
     return solve(analysis, false, detail) && excuse_outlasted(analysis, first, detail);
 }

@@ -69,8 +69,8 @@ static void decode_from(struct loader *loader, size_t first) {
         instruction->target = NO_INSTRUCTION;
         instruction->placement = PLACED_AS_READ;
         instruction->first_access = (uint32_t)accesses;
-        const enum decoding_result result = decode_word(&loader->decoder, kernel->architecture, instruction->word,
-                                                        instruction, kernel->accesses.items + accesses);
+        const enum decoding_result result =
+            decode_in_place(&loader->decoder, kernel->architecture, instruction, kernel->accesses.items + accesses);
         if (result != DECODED) refuse_word(loader, instruction, result);
         accesses += instruction->access_count;
         traits |= behaviour_of(instruction)->traits;

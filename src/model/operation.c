@@ -45,8 +45,6 @@ static struct widths general_widths(const struct instruction *instruction, struc
         if (i >= form->read_count) {
             widths.result += range.count;
             operation->result = (uint16_t)(range.first + 1);
-            for (unsigned reg = range.first; reg < range.first + MIN(range.count, MOST_BANKS); reg++)
-                operation->write_banks |= (uint8_t)(1 << (reg & (family->banks - 1U)));
         } else {
             *(operand->position == family->address || operation->space == SPACE_COPY ? &widths.address
                                                                                      : &widths.data) += range.count;
@@ -56,6 +54,15 @@ static struct widths general_widths(const struct instruction *instruction, struc
         }
     }
     return widths;
+}
+
+static uint8_t banks_written(struct accessor at, unsigned banks) {
+    unsigned written = 0;
+    for (unsigned i = at.instruction->read_count; i < at.instruction->access_count; i++) {
+        const unsigned count = at.accesses[i].first < FIRST_UR ? MIN(at.accesses[i].count, banks) : 0;
+        written |= ((1U << count) - 1) << (at.accesses[i].first & (banks - 1));
+    }
+    return (uint8_t)((written | written >> banks) & ((1U << banks) - 1));
 }
 
 static unsigned conflict_latency(const struct operation *operation) {
@@ -182,43 +189,45 @@ static void look_at_operands(struct operation *operation, const struct kernel *k
     }
 }
 
-struct operation operation_of(const struct kernel *kernel, uint32_t index, const uint32_t *parameters,
-                              const struct access_facts *facts) {
+void find_operation(struct operation *operation, const struct kernel *kernel, uint32_t index,
+                    const uint32_t *parameters, const struct access_facts *facts) {
     const struct instruction *instruction = &kernel->instructions.items[index];
     const struct isa_behaviour *behaviour = behaviour_of(instruction);
-    struct operation operation = {.control = instruction->control,
-                                  .wait = wait_of(instruction),
-                                  .reads = operand_reads_of(instruction),
-                                  .gap = (uint16_t)issue_gap(instruction, parameters),
-                                  .latency = 1};
-    if (instruction->guard == GUARD_NEVER) return operation;
-    operation.traits = behaviour->traits;
-    operation.pipe = behaviour->unit;
-    operation.space = behaviour->space;
-    operation.effect = behaviour->effect;
-    operation.copy_counter = behaviour->usual_counter;
-    operation.is_recorded = is_recorded(instruction);
-    if (operation.space != SPACE_NONE) operation.lane_bytes = (uint8_t)bytes_per_lane(modifiers_of(instruction));
-    operation.counted = is_counted(instruction);
-    const struct widths widths = general_widths(instruction, &operation);
-    if (!parameters[PARAMETER_REGISTER_CACHE]) operation.reads.kept = 0;
-    look_at_operands(&operation, kernel, index);
-    if (operation.pipe == UNIT_MEMORY || operation.pipe == UNIT_TEXTURE)
-        time_memory(&operation, widths, parameters, facts);
+    *operation = (struct operation){.control = instruction->control,
+                                    .wait = wait_of(instruction),
+                                    .gap = (uint16_t)issue_gap(instruction, parameters),
+                                    .latency = 1};
+    find_operand_reads(&operation->reads, instruction);
+    if (instruction->guard == GUARD_NEVER) return;
+    operation->traits = behaviour->traits;
+    operation->pipe = behaviour->unit;
+    operation->space = behaviour->space;
+    operation->effect = behaviour->effect;
+    operation->copy_counter = behaviour->usual_counter;
+    operation->is_recorded = is_recorded(instruction);
+    if (operation->space != SPACE_NONE) operation->lane_bytes = (uint8_t)bytes_per_lane(modifiers_of(instruction));
+    operation->counted = is_counted(instruction);
+    operation->write_banks = banks_written(accessor_at(kernel, index), operation->reads.banks);
+    // An arithmetic pipe takes the same time for any width.
+    const struct widths widths =
+        behaviour->unit < UNIT_TENSOR ? (struct widths){0} : general_widths(instruction, operation);
+    if (!parameters[PARAMETER_REGISTER_CACHE]) operation->reads.kept = 0;
+    look_at_operands(operation, kernel, index);
+    if (operation->pipe == UNIT_MEMORY || operation->pipe == UNIT_TEXTURE)
+        time_memory(operation, widths, parameters, facts);
     else
-        time_pipe(&operation, behaviour, widths, parameters);
+        time_pipe(operation, behaviour, widths, parameters);
     if (behaviour->unit == UNIT_WGMMA || behaviour->unit == UNIT_TCGEN05)
-        time_shared_operands(&operation, instruction, widths, parameters);
-    if (operation.pipe == UNIT_TEXTURE) {
-        operation.latency = parameters[PARAMETER_TEXTURE_LATENCY];
-        operation.passes = TEXTURE_PASSES;
-    } else if (operation.pipe == UNIT_CONSTANT) {
-        operation.latency = parameters[widths.address ? PARAMETER_LDC_INDEXED_LATENCY : PARAMETER_LDC_LATENCY];
-        operation.release = parameters[widths.address ? PARAMETER_LDC_INDEXED_LATENCY : PARAMETER_LDC_RELEASE];
+        time_shared_operands(operation, instruction, widths, parameters);
+    if (operation->pipe == UNIT_TEXTURE) {
+        operation->latency = parameters[PARAMETER_TEXTURE_LATENCY];
+        operation->passes = TEXTURE_PASSES;
+    } else if (operation->pipe == UNIT_CONSTANT) {
+        operation->latency = parameters[widths.address ? PARAMETER_LDC_INDEXED_LATENCY : PARAMETER_LDC_LATENCY];
+        operation->release = parameters[widths.address ? PARAMETER_LDC_INDEXED_LATENCY : PARAMETER_LDC_RELEASE];
     } else if (!(behaviour->traits & TRAIT_COUNTED)) {
-        operation.latency = result_latency(latencies_of(kernel), accessor_at(kernel, index));
+        operation->latency = result_latency(latencies_of(kernel), accessor_at(kernel, index));
     }
-    return operation;
 }
 
 void follow_record(struct operation *operation, const struct trace_record *record, const uint32_t *parameters) {

@@ -9,10 +9,10 @@
 #include "target/parameters.h"
 
 struct operation {
-    struct control control;
-    struct wait wait;
     struct operand_reads reads;
     uint64_t traits;
+    struct control control;
+    struct wait wait;
     uint8_t pipe;   // an enum unit below PIPE_COUNT
     uint8_t space;  // for memory
     uint8_t effect;
@@ -35,7 +35,7 @@ struct operation {
     uint32_t release;      // and until its sources can be overwritten
     uint32_t constant;     // the line that it reads, plus one
     uint16_t accumulator;  // an MMA's C and D, plus one
-    uint16_t result;
+    uint16_t result;       // and its D alone
     uint16_t loaded_registers;
     // In the unit that the sub-cores share.
     uint16_t passes;
@@ -46,8 +46,8 @@ struct operation {
 };
 
 // `facts` may be NULL. Without them an access has no conflict, and is coalesced.
-struct operation operation_of(const struct kernel *kernel, uint32_t index, const uint32_t *parameters,
-                              const struct access_facts *facts);
+void find_operation(struct operation *operation, const struct kernel *kernel, uint32_t index,
+                    const uint32_t *parameters, const struct access_facts *facts);
 
 // Replaces what was assumed of an operation with what one execution of it did.
 void follow_record(struct operation *operation, const struct trace_record *record, const uint32_t *parameters);

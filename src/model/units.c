@@ -105,14 +105,11 @@ static struct completion compute_in_pipe(struct core_state *state, unsigned inde
             (operation->effect == EFFECT_MMA || operation->effect == EFFECT_PAIRED_MMA ? now : start) +
                 operation->release,
             start + operation->latency, 0};
-    unsigned missed[MOST_BANKS];
-    read_through_cache(&sub_core->banks, &operation->reads, index, missed);
+    const bank_row missed = read_through_cache(&sub_core->banks, &operation->reads, index);
     const uint64_t leaves =
         allocated + reserve_ports(&sub_core->banks, missed, allocated, parameters[PARAMETER_READ_PORTS],
                                   parameters[PARAMETER_READ_WINDOW]);
-    unsigned reads = 0;
-    for (unsigned bank = 0; bank < MOST_BANKS; bank++) reads += missed[bank];
-    warp->event.costs[COST_PORTS] = (float)reads;
+    warp->event.costs[COST_PORTS] = (float)sum_of_banks(missed);
     sub_core->allocate_free = leaves + 1;
     if (operation->pipe == UNIT_TENSOR) {
         sub_core->accumulator = index << 16 | operation->result;

@@ -82,11 +82,11 @@ void survey_timing(struct survey *survey) {
     uint64_t now = 0;
     RESIZE(survey->operations, survey->kernel->instructions.count);
     for (uint32_t i = 0; i < survey->operations.count; i++) {
-        const struct operation *operation = &survey->operations.items[i];
+        struct operation *operation = &survey->operations.items[i];
         struct place *place = &survey->places.items[i];
-        survey->operations.items[i] = operation_of(survey->kernel, i, survey->parameters.values, NULL);
+        find_operation(operation, survey->kernel, i, survey->parameters.values, NULL);
         if (operation->loads && operation->level != LEVEL_L1)
-            survey->operations.items[i].latency += miss_latency(operation, survey->parameters.values);
+            operation->latency += miss_latency(operation, survey->parameters.values);
         const bool queues = operation->traits & TRAIT_COUNTED;
         const uint64_t start = now, ready = now = MAX(now, queues ? 0 : pipe_free[operation->pipe]);
         place->awaited = NO_INSTRUCTION;

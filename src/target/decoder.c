@@ -8,14 +8,10 @@ enum { GENERAL_REGISTERS = 255, USUAL_READS = 4, USUAL_WRITES = 2, GUARD_FIELDS 
 // One access, but for the register number in the word. With a mask of 0 it takes none from there.
 struct slot {
     struct access access;
-    uint8_t byte;  // the number lies in this one and the next
-    uint8_t shift;
-    uint8_t mask;
+    uint8_t position;
+    uint8_t mask;  // which is also the number of the zero register
     uint8_t inverted;
-    // So many numbers keep the operand inside its register file. The next ones run past its end, up to the zero
-    // register.
-    uint32_t inside;
-    uint32_t outside;
+    uint8_t inside;  // so many numbers keep the operand inside its register file
 };
 
 struct shape {
@@ -27,6 +23,7 @@ struct shape {
     uint8_t guard_class;
     uint8_t read_count;
     uint8_t slot_count;
+    bool is_outside;  // whatever the numbers in the word
     struct slot slots[MOST_ACCESSES - 1 + USUAL_READS + USUAL_WRITES];
 };
 
@@ -77,19 +74,15 @@ static void add_operand(struct shape *shape, const struct isa_operand *operand) 
     const bool is_fixed = operand->position == ISA_SCATTERED;
     const unsigned first = is_fixed ? range.first : operand->bias;
     if ((is_fixed ? range.count : range.width) == 0) return;
+    const unsigned inside = (unsigned)MAX((int)file_size[operand->file] + 1 - (int)(first + range.width), 0);
     struct slot slot = {
         {(uint16_t)(first_of_file(operand->file) + first), (uint8_t)range.width, operand_classes[operand->role]},
-        .inside = (uint32_t)MAX((int)file_size[operand->file] + 1 - (int)(first + range.width), 0)};
-    if (is_fixed) {
-        slot.outside = slot.inside == 0;
-    } else {
-        slot.byte = operand->position / 8;
-        slot.shift = operand->position % 8;
-        slot.mask = operand->mask;
-        slot.inverted = operand->inverted;
-        slot.inside = MIN(slot.inside, slot.mask);
-        slot.outside = slot.mask - slot.inside;
-    }
+        .inside = inside > 0};
+    if (is_fixed)
+        shape->is_outside |= inside == 0;
+    else
+        slot = (struct slot){slot.access, operand->position, operand->mask, operand->inverted,
+                             (uint8_t)MIN(inside, operand->mask)};
     if (range.width == 2 && behaviour->traits & TRAIT_SPLIT_PAIRS && operand->role != ROLE_ADDRESS) {
         slot.access = (struct access){slot.access.first, 1, operand_classes[ROLE_LOW]};
         shape->slots[shape->slot_count++] = slot;
@@ -106,7 +99,9 @@ static void add_condition_code(struct shape *shape, unsigned use) {
 }
 
 static __attribute__((noinline)) void make_shape(struct decoder *decoder, uint16_t *place,
-                                                 const struct isa_architecture *architecture, struct word bits) {
+                                                 const struct isa_architecture *architecture, uint64_t low,
+                                                 uint64_t high) {
+    const struct word bits = {{low, high}};
     if (*place == 0) {
         RESIZE(decoder->shapes, decoder->shapes.count + 1);
         *place = (uint16_t)decoder->shapes.count;
@@ -132,42 +127,36 @@ static __attribute__((noinline)) void make_shape(struct decoder *decoder, uint16
     while (shape->slot_count < shape->read_count + USUAL_WRITES) shape->slots[shape->slot_count++] = (struct slot){0};
 }
 
-static const struct shape *shape_of(struct decoder *decoder, const struct isa_architecture *architecture,
-                                    struct word word) {
-    if (!decoder->places) {
-        decoder->places = allocate_zeroed(SHAPE_PLACES, sizeof *decoder->places);
-        RESIZE_ZEROED(decoder->decisive_bits, isa_decoding_count);
-    }
-    const unsigned decoding = isa_decoders[architecture->decoder][word_opcode(family_of(architecture), word)];
+static inline const struct shape *shape_of(struct decoder *decoder, const struct isa_architecture *architecture,
+                                           const struct isa_family *family, struct word word) {
+    const unsigned decoding = isa_decoders[architecture->decoder][word_opcode(family, word)];
     struct word *decisive = &decoder->decisive_bits.items[decoding];
     if (decisive->half[0] == 0) *decisive = find_decisive_bits(family_of(architecture), &isa_decodings[decoding]);
-    const struct word bits = {{word.half[0] & decisive->half[0], word.half[1] & decisive->half[1]}};
-    const uint64_t hash =
-        (bits.half[0] + architecture->sm) * UINT64_C(0x9e3779b97f4a7c15) + bits.half[1] * UINT64_C(0xc2b2ae3d27d4eb4f);
+    const uint64_t low = word.half[0] & decisive->half[0], high = word.half[1] & decisive->half[1];
+    const uint64_t hash = (low + architecture->sm) * UINT64_C(0x9e3779b97f4a7c15) + high * UINT64_C(0xc2b2ae3d27d4eb4f);
     uint16_t *place = &decoder->places[hash / (UINT64_MAX / SHAPE_PLACES + 1)];
     const struct shape *kept = *place ? &decoder->shapes.items[*place - 1] : NULL;
-    if (!kept || kept->bits.half[0] != bits.half[0] || kept->bits.half[1] != bits.half[1] ||
-        kept->architecture != architecture)
-        make_shape(decoder, place, architecture, bits);
+    if (kept && kept->bits.half[0] == low && kept->bits.half[1] == high && kept->architecture == architecture)
+        return kept;
+    make_shape(decoder, place, architecture, low, high);
     return &decoder->shapes.items[*place - 1];
 }
 
 struct filling {
-    const uint8_t *bytes;
-    struct access *accesses;
-    size_t count;
+    uint64_t half[2];
+    struct access *next;
     unsigned outside;
 };
 
 // It has no branch, since whether an operand is RZ cannot be foreseen.
 static inline void fill_slot(struct filling *filling, const struct slot *slot) {
-    uint16_t field = 0;
-    memcpy(&field, filling->bytes + slot->byte, sizeof field);
-    const uint32_t number = (uint8_t)(((uint8_t)(le16toh(field) >> slot->shift) & slot->mask) ^ slot->inverted);
-    struct access *access = memcpy(&filling->accesses[filling->count], &slot->access, sizeof *access);
-    access->first += (uint16_t)number;
-    filling->count += number < slot->inside;
-    filling->outside += number - slot->inside < slot->outside;
+    const unsigned number =
+        ((unsigned)(filling->half[slot->position / 64] >> slot->position % 64) & slot->mask) ^ slot->inverted;
+    const bool is_inside = number < slot->inside;
+    filling->outside |= !is_inside & (number != slot->mask);
+    *filling->next = slot->access;
+    filling->next->first += (uint16_t)number;
+    filling->next += is_inside;
 }
 
 // Nor can the number of operands, so the usual few are padded with slots that give nothing.
@@ -178,28 +167,39 @@ static inline void fill_slots(struct filling *filling, const struct slot *slot, 
     for (slot += usual; slot < end; slot++) fill_slot(filling, slot);
 }
 
-enum decoding_result decode_word(struct decoder *decoder, const struct isa_architecture *architecture, struct word word,
-                                 struct instruction *instruction, struct access accesses[MOST_ACCESSES]) {
-    const uint64_t stored[] = {htole64(word.half[0]), htole64(word.half[1]), 0};
-    const struct shape *shape = shape_of(decoder, architecture, word);
-    const uint8_t guard = shape->guards[(word.half[0] >> family_of(architecture)->guard) % GUARD_FIELDS];
+static inline enum decoding_result decode_as(const struct shape *shape, const struct isa_family *family,
+                                             struct word word, struct instruction *instruction,
+                                             struct access *accesses) {
+    const uint8_t guard = shape->guards[(word.half[0] >> family->guard) % GUARD_FIELDS];
     instruction->word = word_without_control(word);
     instruction->form = shape->form;
     instruction->behaviour = shape->behaviour;
     instruction->control = control_of_word(word);
     instruction->guard = guard;
     instruction->read_count = 0;
-    struct filling filling = {(const uint8_t *)stored, .accesses = accesses};
+    struct filling filling = {{word.half[0], word.half[1]}, .next = accesses};
     if (guard != GUARD_NEVER) {
         const struct slot *writes = shape->slots + shape->read_count;
         accesses[0] = (struct access){(uint16_t)guard_register(guard), 1, shape->guard_class};
-        filling.count = guard != GUARD_ALWAYS;
+        filling.next += guard != GUARD_ALWAYS;
+        filling.outside = shape->is_outside;
         fill_slots(&filling, shape->slots, writes, USUAL_READS);
-        instruction->read_count = (uint8_t)filling.count;
+        instruction->read_count = (uint8_t)(filling.next - accesses);
         fill_slots(&filling, writes, shape->slots + shape->slot_count, USUAL_WRITES);
     }
-    instruction->access_count = (uint8_t)filling.count;
+    instruction->access_count = (uint8_t)(filling.next - accesses);
     return shape->form == 0 ? UNKNOWN_WORD : filling.outside ? NO_SUCH_REGISTER : DECODED;
+}
+
+enum decoding_result decode_in_place(struct decoder *decoder, const struct isa_architecture *architecture,
+                                     struct instruction *instruction, struct access accesses[MOST_ACCESSES]) {
+    if (!decoder->places) {
+        decoder->places = allocate_zeroed(SHAPE_PLACES, sizeof *decoder->places);
+        RESIZE_ZEROED(decoder->decisive_bits, isa_decoding_count);
+    }
+    const struct isa_family *family = family_of(architecture);
+    return decode_as(shape_of(decoder, architecture, family, instruction->word), family, instruction->word, instruction,
+                     accesses);
 }
 
 void decoder_free(struct decoder *decoder) {

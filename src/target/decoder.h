@@ -16,8 +16,16 @@ struct decoder {
 
 enum decoding_result { DECODED, UNKNOWN_WORD, NO_SUCH_REGISTER };
 
-// Fills in what the word says, and lists the reads, then the writes. Zero registers and PT are left
-// out, and an instruction that never runs has none.
-enum decoding_result decode_word(struct decoder *decoder, const struct isa_architecture *architecture, struct word word,
-                                 struct instruction *instruction, struct access accesses[MOST_ACCESSES]);
+// Fills in what the instruction's word says, and lists the reads, then the writes. Zero registers and PT are left out,
+// and an instruction that never runs has none.
+enum decoding_result decode_in_place(struct decoder *decoder, const struct isa_architecture *architecture,
+                                     struct instruction *instruction, struct access accesses[MOST_ACCESSES]);
+
+static inline enum decoding_result decode_word(struct decoder *decoder, const struct isa_architecture *architecture,
+                                               struct word word, struct instruction *instruction,
+                                               struct access accesses[MOST_ACCESSES]) {
+    instruction->word = word;
+    return decode_in_place(decoder, architecture, instruction, accesses);
+}
+
 void decoder_free(struct decoder *decoder);

@@ -50,7 +50,8 @@ enum outcome { STILL_KEPT, GONE, REPORTED };
 static enum outcome search_leg(const struct search *search, unsigned slot, struct leg *leg) {
     const struct operand_reads *reads = &search->reads;
     for (uint32_t i = leg->first; i < leg->end; i++) {
-        const struct operand_reads later = operand_reads_of(&search->kernel->instructions.items[i]);
+        struct operand_reads later;
+        find_operand_reads(&later, &search->kernel->instructions.items[i]);
         const enum meeting meeting = meet_in_cache(reads, &later, slot);
         if (meeting == CACHE_HITS && is_stale(search, leg, i, later.first[slot], slot_width(&later, slot))) {
             report(search, slot, leg->note, i);
@@ -107,7 +108,7 @@ void check_stale_reuse(struct checker *checker) {
                 continue;
             const size_t found = findings->list.count;
             search.keeper = i;
-            search.reads = operand_reads_of(&kernel->instructions.items[i]);
+            find_operand_reads(&search.reads, &kernel->instructions.items[i]);
             for (unsigned slot = 0; slot < SLOTS; slot++)
                 if (search.reads.kept >> slot & 1) follow(&search, block, slot);
             if (findings->list.count == found) continue;

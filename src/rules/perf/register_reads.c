@@ -23,7 +23,7 @@ static struct operand_reads reads_under(const struct survey *survey, uint32_t in
     for (unsigned slot = 0; trial.from != trial.to && slot < SLOTS; slot++) {
         if (reads.first[slot] != trial.from || slot_width(&reads, slot) != 1) continue;
         reads.first[slot] = trial.to;
-        SWAP(reads.in_bank[slot][trial.from % reads.banks], reads.in_bank[slot][trial.to % reads.banks]);
+        reads.in_bank[slot] = (bank_row)(EVERY_BANK == (uint16_t)(trial.to % reads.banks)) & 1;
     }
     return reads;
 }
@@ -32,18 +32,18 @@ struct replay {
     struct banks banks;
     uint64_t allocate;  // when the next instruction can get there
     uint64_t pipe_free[PIPE_COUNT];
-    unsigned missed[MOST_BANKS];
+    bank_row missed;
 };
 
 // Returns the bubbles that it causes: the cycles in Allocate that its own stall or its pipe would not take anyway.
-static unsigned replay_one(struct replay *replay, const struct survey *survey, uint32_t index, struct trial trial) {
+static unsigned replay_one(struct replay *replay, const struct survey *survey, uint32_t index,
+                           const struct operand_reads *reads) {
     const struct operation *operation = &survey->operations.items[index];
     const uint32_t *parameters = survey->parameters.values;
-    const struct operand_reads reads = reads_under(survey, index, trial);
     const bool queues = operation->traits & TRAIT_COUNTED;
     const uint64_t cycle =
         MAX(replay->allocate + survey->places.items[index].waited, queues ? 0 : replay->pipe_free[operation->pipe]);
-    read_through_cache(&replay->banks, &reads, 0, replay->missed);
+    replay->missed = read_through_cache(&replay->banks, reads, 0);
     const unsigned held = reserve_ports(&replay->banks, replay->missed, cycle, parameters[PARAMETER_READ_PORTS],
                                         parameters[PARAMETER_READ_WINDOW]);
     const bool same_pipe = index + 1 < survey->operations.count && operation[1].pipe == operation->pipe;
@@ -62,7 +62,8 @@ static struct bubbles bubbles_near(const struct survey *survey, uint32_t first, 
     struct replay replay = {0};
     struct bubbles bubbles = {0};
     for (uint32_t i = first - MIN(first - block->first, LEAD_IN); i < MIN(block->end, here + LEAD_OUT); i++) {
-        const unsigned caused = replay_one(&replay, survey, i, trial);
+        const struct operand_reads reads = reads_under(survey, i, trial);
+        const unsigned caused = replay_one(&replay, survey, i, &reads);
         bubbles.around += caused;
         if (i == here) bubbles.here = caused;
     }
@@ -242,7 +243,7 @@ static void check_block(struct survey *survey, const struct block *block, rule_s
     struct replay replay = {0};
     uint32_t considered = block->first;
     for (uint32_t i = block->first; i < block->end; i++) {
-        const unsigned bubbles = replay_one(&replay, survey, i, NO_TRIAL);
+        const unsigned bubbles = replay_one(&replay, survey, i, &survey->operations.items[i].reads);
         for (unsigned rest = rules & rule_wasted_reuse.bit ? survey->operations.items[i].reads.kept : 0; rest;
              rest &= rest - 1)
             check_wasted(survey, i, (unsigned)__builtin_ctz(rest), findings);

@@ -123,8 +123,7 @@ static bool gather(const struct trimmer *trimmer, const struct block *block, uin
 static unsigned least_stall(const struct operation *operation) {
     const struct operand_reads *reads = &operation->reads;
     unsigned least = operation->control.yield || counters_incremented(operation->control) ? isa_cycles.increment : 1;
-    for (unsigned bank = 0; bank < reads->banks; bank++)
-        least = MAX(least, (unsigned)reads->in_bank[0][bank] + reads->in_bank[1][bank] + reads->in_bank[2][bank]);
+    least = MAX(least, most_in_a_bank(reads->in_bank[0] + reads->in_bank[1] + reads->in_bank[2]));
     // ptxas paces a half-rate pipe and the address unit whatever comes next, which leaves those cycles to other warps.
     return MAX(least, MIN(operation->interval, operation->pipe == UNIT_MEMORY ? 4U : 2U));
 }

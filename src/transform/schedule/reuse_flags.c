@@ -40,6 +40,6 @@ void choose_reuse(struct draft *draft) {
             *(slot_is_read(reads, slot) && is_hit(draft, i, slot) ? &kept : &barred) |= reads->flags[slot];
         instruction->control.reuse = (uint8_t)(kept & ~barred);
         instruction->control.yield = false;
-        *reads = operand_reads_of(instruction);
+        find_operand_reads(reads, instruction);
     }
 }

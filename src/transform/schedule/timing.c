@@ -8,7 +8,7 @@ void find_timings(struct timings *timings, const struct kernel *kernel, const st
     timings->parameters = parameters_for(kernel, settings ? settings : &(struct settings){0});
     RESIZE(timings->operations, kernel->instructions.count);
     for (uint32_t i = 0; i < kernel->instructions.count; i++)
-        timings->operations.items[i] = operation_of(kernel, i, timings->parameters.values, NULL);
+        find_operation(&timings->operations.items[i], kernel, i, timings->parameters.values, NULL);
 }
 
 static bool is_queued(const struct operation *operation) {
@@ -53,8 +53,7 @@ struct ending pacer_issue(struct pacer *pacer, const struct timings *timings, co
     *free = start + operation->interval;
     if (operation->traits & TRAIT_COUNTED)
         return (struct ending){start + operation->release, start + operation->latency};
-    unsigned missed[MOST_BANKS];
-    read_through_cache(&pacer->banks, &operation->reads, 0, missed);
+    const bank_row missed = read_through_cache(&pacer->banks, &operation->reads, 0);
     const uint64_t leaves =
         allocated + reserve_ports(&pacer->banks, missed, allocated, parameters[PARAMETER_READ_PORTS],
                                   parameters[PARAMETER_READ_WINDOW]);
