@@ -61,6 +61,11 @@ static void apply_wait(struct counter_analysis *analysis, uint64_t thresholds, u
     analysis->list.count = (size_t)(kept - analysis->list.items);
 }
 
+static bool is_observed(const struct counter_analysis *analysis, uint32_t index) {
+    const uint8_t *wanted = analysis->observer->wanted;
+    return wanted ? wanted[index] : analysis->kernel->instructions.items[index].control.wait_mask;
+}
+
 static void show_outstanding(struct counter_analysis *analysis, uint32_t index) {
     const uint64_t thresholds = thresholds_of(mask_wait(&analysis->kernel->instructions.items[index]));
     analysis->shown.count = 0;
@@ -202,7 +207,7 @@ static inline bool is_barred(const struct marks *marks, const struct instruction
 }
 
 static void run_waits(struct counter_analysis *analysis, const struct instruction *instruction, uint32_t index) {
-    if (instruction->control.wait_mask && analysis->observer) show_outstanding(analysis, index);
+    if (analysis->observer && is_observed(analysis, index)) show_outstanding(analysis, index);
     apply_wait(analysis, thresholds_of(mask_wait(instruction)), index);
     // A DEPBAR looks at the counters after it has issued, and by then it sees every increment.
     if (has_trait(instruction, TRAIT_DEPBAR | TRAIT_ASYNC_WAIT))
@@ -246,13 +251,14 @@ static void describe_state(const struct counter_analysis *analysis, struct text 
     }
 }
 
-static const void *run_block(void *context, uint32_t index, bool again, const void *entry, size_t *count) {
-    struct counter_analysis *analysis = context;
+// Returns false if the rest of the block goes as it did the first time.
+static bool run_until(struct counter_analysis *analysis, uint32_t index, uint32_t end, bool again, const void *entry,
+                      size_t count) {
     const struct block *block = &analysis->cfg->blocks.items[index];
     struct text *const states = analysis->states;
     analysis->block = index;
-    RESIZE(analysis->list, *count);
-    memcpy(analysis->list.items, entry, *count * sizeof(struct pending));
+    RESIZE(analysis->list, count);
+    memcpy(analysis->list.items, entry, count * sizeof(struct pending));
     clear_summary(analysis);
     FOR_EACH (struct pending, pending, analysis->list) {
         pending->is_carried = true;
@@ -260,12 +266,19 @@ static const void *run_block(void *context, uint32_t index, bool again, const vo
     }
     const struct instruction *instructions = analysis->kernel->instructions.items;
     const struct access *accesses = analysis->kernel->accesses.items;
-    for (uint32_t i = block->first, end = block->end; i < end; i++) {
-        // Facts do not affect each other, so once the entry state has run out the rest goes as it did the first time.
-        if (again && (analysis->list.count == 0 || !analysis->list.items[0].is_carried)) return NULL;
+    for (uint32_t i = block->first; i < end; i++) {
+        // Facts do not affect each other, so nothing is new once the entry state has run out.
+        if (again && (analysis->list.count == 0 || !analysis->list.items[0].is_carried)) return false;
         if (__builtin_expect(states != NULL, false)) describe_state(analysis, &states[i]);
         run_instruction(analysis, &instructions[i], accesses + instructions[i].first_access, i);
     }
+    return true;
+}
+
+static const void *run_block(void *context, uint32_t index, bool again, const void *entry, size_t *count) {
+    struct counter_analysis *analysis = context;
+    const struct block *block = &analysis->cfg->blocks.items[index];
+    if (!run_until(analysis, index, block->end, again, entry, *count)) return NULL;
     if (block->leaves) check_leaving(analysis, block->end - 1);
     *count = analysis->list.count;
     return analysis->list.items;
@@ -343,10 +356,11 @@ bool find_counter_hazards(struct counter_analysis *analysis, const struct kernel
     return solve(analysis, false, detail) && excuse_outlasted(analysis, first, detail);
 }
 
-static bool has_wait_mask(const struct kernel *kernel, const struct block *block) {
-    for (uint32_t i = block->first; i < block->end; i++)
-        if (kernel->instructions.items[i].control.wait_mask) return true;
-    return false;
+// The end of what has to be run again for the observer to see all that it wants.
+static uint32_t end_of_interest(const struct counter_analysis *analysis, const struct block *block) {
+    uint32_t end = block->end;
+    while (analysis->observer && end > block->first && !is_observed(analysis, end - 1)) end--;
+    return end;
 }
 
 void observe_waits(struct counter_analysis *analysis, const struct wait_observer *observer) {
@@ -359,9 +373,9 @@ void observe_waits(struct counter_analysis *analysis, const struct wait_observer
     analysis->observer = observer;
     for (uint32_t block = 0; block < analysis->cfg->blocks.count; block++) {
         const struct block_state *state = &analysis->sets.states.items[block];
-        size_t count = state->count;
-        if (!observer || has_wait_mask(analysis->kernel, &analysis->cfg->blocks.items[block]))
-            run_block(analysis, block, false, analysis->sets.facts.items + state->offset, &count);
+        const uint32_t end = end_of_interest(analysis, &analysis->cfg->blocks.items[block]);
+        if (end > analysis->cfg->blocks.items[block].first)
+            run_until(analysis, block, end, false, analysis->sets.facts.items + state->offset, state->count);
     }
     analysis->observer = NULL;
     analysis->hazards = found;

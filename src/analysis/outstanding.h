@@ -15,4 +15,5 @@ struct outstanding {
 struct wait_observer {
     void *context;
     void (*before_wait)(void *context, uint32_t instruction, const struct outstanding *list, size_t count);
+    const uint8_t *wanted;  // by instruction: not 0 for the waits to show. NULL is for all.
 };

@@ -78,7 +78,7 @@ static void note_signal(const struct kernel *kernel, uint32_t index, unsigned co
 static void note_waits(struct checker *checker, struct text *notes) {
     const struct kernel *kernel = checker->kernel;
     struct wait_notes waits = {kernel, notes, allocate_zeroed(kernel->instructions.count, 1)};
-    observe_waits(checker->finder.counters, &(struct wait_observer){&waits, note_wait});
+    observe_waits(checker->finder.counters, &(struct wait_observer){&waits, note_wait, NULL});
     for (uint32_t i = 0; i < kernel->instructions.count; i++) {
         const struct wait wait = wait_of(&kernel->instructions.items[i]);
         const unsigned rest =

@@ -57,7 +57,7 @@ static inline struct answered *place_of(const struct lane_table *table, const st
     uint64_t hash = question->operation.half[0] * UINT64_C(0x9e3779b97f4a7c15) + question->operation.half[1];
     uint32_t sum = 0;
 #pragma GCC unroll 8
-    for (unsigned i = 0; i < QUESTION_INPUTS; i++) sum = sum * 0x01000193U + question->inputs[i];
+    for (unsigned i = 0; i < QUESTION_INPUTS; i++) sum += question->inputs[i] * (0x9e3779b1U + 0x7f4a7c16U * i * i);
     hash = ((hash ^ hash >> 32) + sum) * UINT64_C(0xc2b2ae3d27d4eb4f);
     return &table->cache.items[hash >> 40 & (table->cache.count - 1)];
 }
@@ -65,9 +65,11 @@ static inline struct answered *place_of(const struct lane_table *table, const st
 // Or NULL.
 static inline const uint32_t *recall_answer(const struct lane_table *table, const struct question *question) {
     const struct answered *place = place_of(table, question);
-    uint32_t differences = table->never_recalls;
-    for (unsigned i = 0; i < QUESTION_INPUTS; i++) differences |= place->question.inputs[i] ^ question->inputs[i];
-    const bool is_same = !differences && place->question.operation.half[0] == question->operation.half[0] &&
+    // One by one, since a wide load of what has just been stored in pieces stalls.
+#pragma GCC unroll 8
+    for (unsigned i = 0; i < QUESTION_INPUTS; i++)
+        if (place->question.inputs[i] != question->inputs[i]) return NULL;
+    const bool is_same = !table->never_recalls && place->question.operation.half[0] == question->operation.half[0] &&
                          place->question.operation.half[1] == question->operation.half[1];
     return is_same ? place->answer : NULL;
 }

@@ -39,10 +39,12 @@ static void prepare_computation(struct step *step, const struct kernel *kernel, 
     const unsigned written = list_registers(writes, accesses + instruction->access_count, step->writes, ANSWER_WORDS);
     if (written > ANSWER_WORDS) return;
     step->write_count = (uint8_t)written;
-    if (reads > STEP_READS || step->computation < COMPUTES_MOVE || kernel_relocation(kernel, step->instruction)) return;
+    if (reads > STEP_READS) return;
+    step->read_count = (uint8_t)reads;
+    step->is_opaque = step->computation < COMPUTES_MOVE;
+    if (step->is_opaque || kernel_relocation(kernel, step->instruction)) return;
     for (unsigned i = 1; i < written; i++)
         if (step->writes[i] == step->writes[i - 1]) return;
-    step->read_count = (uint8_t)reads;
     step->has_constant = isa_forms[instruction->form].has_constant;
     step->operation = without_registers(instruction);
 }
@@ -143,11 +145,21 @@ static inline void write_results(struct machine *machine, const struct step *ste
         machine_write(machine, step->writes[i], machine_keep(machine, results[i]), step->guard);
 }
 
+// All that is known of such results is whether the lanes agree on them.
+static void run_opaque(struct machine *machine, const struct step *step) {
+    struct sources sources = {.give_uniform = step->computation != COMPUTES_UNKNOWN};
+    for (unsigned i = 0; step->computation == COMPUTES_PURE && sources.give_uniform && i < step->read_count; i++)
+        sources.give_uniform = outline_at(machine, machine_read(machine, step->reads[i], step->guard))->uniform;
+    for (unsigned i = 0; i < step->write_count; i++)
+        machine_write(machine, step->writes[i], machine_keep(machine, opaque_result(sources, step->writes[i])),
+                      step->guard);
+}
+
 void run_step(struct machine *machine, const struct step *step) {
     static const uint32_t unknown[ANSWER_WORDS];
     if (step->operation.half[1] == 0) {
-        if (step->computation == COMPUTES_UNKNOWN && step->write_count > 0)
-            write_results(machine, step, unknown);
+        if (step->is_opaque && !machine->table.never_recalls)
+            run_opaque(machine, step);
         else
             run_anew(machine, step, NULL);
         return;

@@ -18,6 +18,7 @@ struct step {
     uint8_t computation;
     bool is_in_slice;
     bool has_constant;
+    bool is_opaque;  // its operation is not carried out, and its registers are all listed here
 };
 
 enum { SHARED_SIDE, GLOBAL_SIDE, SIDE_COUNT };

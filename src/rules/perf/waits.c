@@ -40,6 +40,7 @@ void check_needless_waits(struct checker *checker) {
 struct sharing {
     struct survey *survey;
     struct findings *findings;
+    const uint8_t *shared;  // by instruction: the counters that it waits on, and that several operations may hold up
     uint32_t wait;
     unsigned counter;
     unsigned miss;  // the cycles that are added to a load from global memory
@@ -306,23 +307,37 @@ static void check_counter(struct sharing *sharing) {
 
 static void before_wait(void *context, uint32_t index, const struct outstanding *list, size_t count) {
     struct sharing *sharing = context;
-    const struct survey *survey = sharing->survey;
-    if (count < 2 || count > MOST_OUTSTANDING || survey->places.items[index].is_copied || orders_memory(survey, index))
-        return;
+    if (count < 2 || count > MOST_OUTSTANDING) return;
     sharing->wait = index;
     sharing->list = list;
     sharing->count = count;
-    for (unsigned rest = mask_wait(instruction_at(sharing, index)).drained & ~survey->counted_down; rest;
-         rest &= rest - 1) {
+    for (unsigned rest = sharing->shared[index]; rest; rest &= rest - 1) {
         sharing->counter = (unsigned)__builtin_ctz(rest);
         check_counter(sharing);
     }
 }
 
+// What is busy at a block's entry may be so for any number of operations.
+static void find_shared(const struct survey *survey, const struct block *block, uint8_t *shared) {
+    unsigned several = survey->places.items[block->first].busy;
+    for (uint32_t i = block->first; i < block->end; i++) {
+        const struct control control = survey->kernel->instructions.items[i].control;
+        const unsigned busy = survey->places.items[i].busy;
+        if (!orders_memory(survey, i)) shared[i] = (uint8_t)(control.wait_mask & several & ~survey->counted_down);
+        const bool is_seen = i == 0 || increment_shows(survey->kernel->instructions.items[i - 1].control);
+        const unsigned drained = is_seen ? control.wait_mask : 0;
+        several = (several | (busy & counters_incremented(control))) & ~drained;
+    }
+}
+
 void check_shared_counters(struct checker *checker) {
     struct survey *survey = &checker->survey;
-    struct findings *findings = &checker->verdict.findings;
-    struct sharing sharing = {.survey = survey, .findings = findings};
-    observe_waits(checker->finder.counters, &(struct wait_observer){&sharing, before_wait});
+    uint8_t *shared = allocate_zeroed(survey->kernel->instructions.count, sizeof *shared);
+    FOR_EACH (const struct block, block, survey->cfg->blocks)
+        if (block->first < block->end && !survey->places.items[block->first].is_copied)
+            find_shared(survey, block, shared);
+    struct sharing sharing = {.survey = survey, .findings = &checker->verdict.findings, .shared = shared};
+    observe_waits(checker->finder.counters, &(struct wait_observer){&sharing, before_wait, shared});
     free(sharing.other_waits.items);
+    free(shared);
 }
