@@ -19,7 +19,7 @@ static enum block_result run_block(void *context, uint32_t index) {
     struct register_set needed = problem->liveness->at_exit.items[index];
     if (problem->steps_left <= block->end - block->first) return BLOCK_GAVE_UP;
     problem->steps_left -= block->end - block->first + 1;
-    for (uint32_t i = block->end; i-- > block->first;) problem->transfer(problem->context, problem->kernel, i, &needed);
+    problem->transfer(problem->context, problem->kernel, block, &needed);
     return set_add_all(&problem->liveness->at_entry.items[index], &needed) ? BLOCK_CHANGED : BLOCK_UNCHANGED;
 }
 
@@ -42,17 +42,22 @@ bool find_needs(struct liveness *liveness, const struct kernel *kernel, const st
     return false;
 }
 
-void live_before(void *context, const struct kernel *kernel, uint32_t index, struct register_set *live) {
+void live_before(const struct kernel *kernel, uint32_t index, struct register_set *live) {
     const struct instruction *instruction = &kernel->instructions.items[index];
     const struct access *accesses = accesses_of(kernel, instruction);
-    (void)context;
     for (unsigned i = instruction->read_count; instruction->guard == GUARD_ALWAYS && i < instruction->access_count; i++)
         set_remove(live, accesses[i]);
     for (unsigned i = 0; i < instruction->read_count; i++) set_add(live, accesses[i]);
 }
 
+static void live_at_entry(void *context, const struct kernel *kernel, const struct block *block,
+                          struct register_set *live) {
+    (void)context;
+    for (uint32_t i = block->end; i-- > block->first;) live_before(kernel, i, live);
+}
+
 void find_liveness(struct liveness *liveness, const struct kernel *kernel, const struct cfg *cfg) {
-    find_needs(liveness, kernel, cfg, live_before, NULL);
+    find_needs(liveness, kernel, cfg, live_at_entry, NULL);
 }
 
 void liveness_free(struct liveness *liveness) {

@@ -36,7 +36,7 @@ void find_pressure(struct pressure *pressure, const struct kernel *kernel, const
         struct register_set live = pressure->liveness.at_exit.items[index];
         for (uint32_t i = block->end; i-- > block->first;) {
             const uint16_t after = count_general(&live, &written);
-            live_before(NULL, kernel, i, &live);
+            live_before(kernel, i, &live);
             pressure->live.items[i] = MAX(pressure->live.items[i], MAX(after, count_general(&live, &written)));
         }
     }

@@ -227,9 +227,11 @@ static bool prepare(struct estimate *estimate, const struct kernel *kernel, cons
     make_guesses(&estimate->guesses, kernel, cfg, &estimate->nest);
     RESIZE(estimate->operations, kernel->instructions.count);
     RESIZE_ZEROED(estimate->resolved, kernel->instructions.count);
-    for (uint32_t i = 0; i < kernel->instructions.count; i++)
+    for (uint32_t i = 0; i < kernel->instructions.count; i++) {
         find_operation(&estimate->operations.items[i], kernel, i, estimate->parameters.values,
                        &estimate->values->accesses.items[i]);
+        prepare_for_core(&estimate->operations.items[i], kernel, i);
+    }
     if (!find_paths(estimate, cooperates, detail == DETAIL_ALL || estimate->main == RUN_CROWDED))
         return fail(error, "its loops nest more than %d deep", DEEPEST_NEST);
     if (!estimate->follows_trace && fewest_issues(&estimate->route) > MOST_CYCLES) return fail_as_too_long(error);

@@ -175,28 +175,21 @@ static void time_pipe(struct operation *operation, const struct isa_behaviour *b
     if (unit != UNIT_TENSOR && unit != UNIT_TENSOR_F32) operation->accumulator = 0;
 }
 
-// Only forms whose second source is not a register, and a few classes, can name a constant or the clock.
-static void look_at_operands(struct operation *operation, const struct kernel *kernel, uint32_t index) {
-    const struct instruction *instruction = &kernel->instructions.items[index];
-    const bool special = behaviour_of(instruction)->computes == COMPUTES_SPECIAL;
-    if (!special && !isa_forms[instruction->form].has_constant) return;
+static bool reads_clock(const struct kernel *kernel, uint32_t index) {
     struct operand operands[ISA_MOST_OPERANDS];
-    for (size_t i = pick_operands(kernel, index, special ? ~0U : 1U << OPERAND_CONSTANT, operands); i-- > 0;) {
-        operation->reads_clock |= operands[i].special == SPECIAL_CLOCK;
-        if (operands[i].kind == OPERAND_CONSTANT)
-            operation->constant =
-                ((uint32_t)operands[i].bank << 16 | (uint16_t)operands[i].number) / CONSTANT_LINE_BYTES + 1;
-    }
+    for (size_t i = list_operands(kernel, index, operands); i-- > 0;)
+        if (operands[i].special == SPECIAL_CLOCK) return true;
+    return false;
 }
 
 void find_operation(struct operation *operation, const struct kernel *kernel, uint32_t index,
                     const uint32_t *parameters, const struct access_facts *facts) {
     const struct instruction *instruction = &kernel->instructions.items[index];
     const struct isa_behaviour *behaviour = behaviour_of(instruction);
-    *operation = (struct operation){.control = instruction->control,
-                                    .wait = wait_of(instruction),
-                                    .gap = (uint16_t)issue_gap(instruction, parameters),
-                                    .latency = 1};
+    *operation = (struct operation){.latency = 1};
+    operation->control = instruction->control;
+    operation->wait = wait_of(instruction);
+    operation->gap = (uint16_t)issue_gap(instruction, parameters);
     find_operand_reads(&operation->reads, instruction);
     if (instruction->guard == GUARD_NEVER) return;
     operation->traits = behaviour->traits;
@@ -204,15 +197,12 @@ void find_operation(struct operation *operation, const struct kernel *kernel, ui
     operation->space = behaviour->space;
     operation->effect = behaviour->effect;
     operation->copy_counter = behaviour->usual_counter;
-    operation->is_recorded = is_recorded(instruction);
-    if (operation->space != SPACE_NONE) operation->lane_bytes = (uint8_t)bytes_per_lane(modifiers_of(instruction));
     operation->counted = is_counted(instruction);
-    operation->write_banks = banks_written(accessor_at(kernel, index), operation->reads.banks);
     // An arithmetic pipe takes the same time for any width.
     const struct widths widths =
         behaviour->unit < UNIT_TENSOR ? (struct widths){0} : general_widths(instruction, operation);
     if (!parameters[PARAMETER_REGISTER_CACHE]) operation->reads.kept = 0;
-    look_at_operands(operation, kernel, index);
+    operation->reads_clock = behaviour->computes == COMPUTES_SPECIAL && reads_clock(kernel, index);
     if (operation->pipe == UNIT_MEMORY || operation->pipe == UNIT_TEXTURE)
         time_memory(operation, widths, parameters, facts);
     else
@@ -228,6 +218,18 @@ void find_operation(struct operation *operation, const struct kernel *kernel, ui
     } else if (!(behaviour->traits & TRAIT_COUNTED)) {
         operation->latency = result_latency(latencies_of(kernel), accessor_at(kernel, index));
     }
+}
+
+void prepare_for_core(struct operation *operation, const struct kernel *kernel, uint32_t index) {
+    const struct instruction *instruction = &kernel->instructions.items[index];
+    if (instruction->guard == GUARD_NEVER) return;
+    operation->is_recorded = is_recorded(instruction);
+    if (operation->space != SPACE_NONE) operation->lane_bytes = (uint8_t)bytes_per_lane(modifiers_of(instruction));
+    operation->write_banks = banks_written(accessor_at(kernel, index), operation->reads.banks);
+    struct operand constants[ISA_MOST_OPERANDS];
+    if (isa_forms[instruction->form].has_constant &&
+        pick_operands(kernel, index, 1U << OPERAND_CONSTANT, constants) > 0)
+        operation->constant = ((uint32_t)constants->bank << 16 | (uint16_t)constants->number) / CONSTANT_LINE_BYTES + 1;
 }
 
 void follow_record(struct operation *operation, const struct trace_record *record, const uint32_t *parameters) {

@@ -48,6 +48,8 @@ struct operation {
 // `facts` may be NULL. Without them an access has no conflict, and is coalesced.
 void find_operation(struct operation *operation, const struct kernel *kernel, uint32_t index,
                     const uint32_t *parameters, const struct access_facts *facts);
+// Adds what only a simulation asks for: the constant, the banks that are written, and what a trace records.
+void prepare_for_core(struct operation *operation, const struct kernel *kernel, uint32_t index);
 
 // Replaces what was assumed of an operation with what one execution of it did.
 void follow_record(struct operation *operation, const struct trace_record *record, const uint32_t *parameters);

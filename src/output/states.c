@@ -19,7 +19,7 @@ static void describe_liveness(const struct checker *checker, struct text *states
     for (uint32_t index = 0; index < checker->cfg.blocks.count; index++) {
         struct register_set live = liveness.at_exit.items[index];
         for (uint32_t i = checker->cfg.blocks.items[index].end; i-- > checker->cfg.blocks.items[index].first;) {
-            live_before(NULL, checker->kernel, i, &live);
+            live_before(checker->kernel, i, &live);
             describe_set(&states[i], &live);
         }
     }

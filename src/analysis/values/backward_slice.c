@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-static void needed_before(void *context, const struct kernel *kernel, uint32_t index, struct register_set *needed) {
-    const struct backward_slice *slice = context;
+static inline void needed_before(const struct backward_slice *slice, const struct kernel *kernel, uint32_t index,
+                                 struct register_set *needed) {
     const struct instruction *instruction = &kernel->instructions.items[index];
     const struct isa_behaviour *behaviour = behaviour_of(instruction);
     const struct access *accesses = accesses_of(kernel, instruction);
@@ -26,9 +26,14 @@ static void needed_before(void *context, const struct kernel *kernel, uint32_t i
         if (needs_all || is_addressing(instruction, accesses[i])) set_add(needed, accesses[i]);
 }
 
+static void needed_at_entry(void *context, const struct kernel *kernel, const struct block *block,
+                            struct register_set *needed) {
+    for (uint32_t i = block->end, first = block->first; i-- > first;) needed_before(context, kernel, i, needed);
+}
+
 void find_backward_slice(struct backward_slice *slice, const struct kernel *kernel, const struct cfg *cfg) {
     RESIZE_ZEROED(slice->instructions, kernel->instructions.count);
-    if (!find_needs(&slice->needs, kernel, cfg, needed_before, slice))
+    if (!find_needs(&slice->needs, kernel, cfg, needed_at_entry, slice))
         memset(slice->instructions.items, true, kernel->instructions.count);
 }
 

@@ -6,14 +6,15 @@
 #include "model/instruction_memory.h"
 #include "rules/perf/perf.h"
 
-// Most stalls are needed by a pair within NEAR cycles, and those are tried first.
-enum { MOST_NEIGHBOURS = 48, NEAR = 5 };
+// Most stalls are needed by a pair within NEAR instructions of them, and those are tried first.
+enum { MOST_NEIGHBOURS = 48, NEAR = 3 };
 
 // Enough of an instruction to tell of most pairs that they need nothing.
 struct sketch {
     uint64_t touched;  // registers, modulo 64
     uint64_t written;
-    uint8_t horizon;  // nothing needs to be farther behind it; 0 until this is filled in
+    uint16_t pace;
+    uint8_t pipe;
     uint8_t stall;
     bool is_opaque;
 };
@@ -57,19 +58,29 @@ static unsigned pace_of(const struct survey *survey, const struct operation *ope
     return operation->interval * (is_shared ? SUB_CORE_COUNT : 1);
 }
 
-static const struct sketch *sketch_of(const struct trimmer *trimmer, uint32_t index) {
-    struct sketch *sketch = &trimmer->sketches[index];
-    if (sketch->horizon) return sketch;
-    const struct survey *survey = trimmer->survey;
+static void draw_sketch(struct sketch *sketch, const struct survey *survey, uint32_t index) {
     const struct accessor at = accessor_at(survey->kernel, index);
-    for (unsigned i = 0; i < at.instruction->access_count; i++) {
-        sketch->touched |= folded_registers(at.accesses[i]);
-        sketch->written |= i >= at.instruction->read_count ? folded_registers(at.accesses[i]) : 0;
-    }
-    const unsigned own = horizon_of(latencies_of(survey->kernel), at),
-                   pace = pace_of(survey, &survey->operations.items[index]);
-    sketch->horizon = (uint8_t)MIN(MAX(MAX(own, pace), isa_cycles.increment), UINT8_MAX);
-    return sketch;
+    uint64_t read = 0, written = 0;
+    unsigned i = 0;
+    for (; i < at.instruction->read_count; i++) read |= folded_registers(at.accesses[i]);
+    for (; i < at.instruction->access_count; i++) written |= folded_registers(at.accesses[i]);
+    sketch->touched = read | written;
+    sketch->written = written;
+    sketch->pace = (uint16_t)MIN(pace_of(survey, &survey->operations.items[index]), UINT16_MAX);
+    sketch->pipe = survey->operations.items[index].pipe;
+    sketch->stall = (uint8_t)stall_cycles(at.instruction->control);
+    sketch->is_opaque = is_opaque(survey, index);
+}
+
+static bool may_share_register(const struct sketch *a, const struct sketch *b) {
+    return (a->written & b->touched) | (a->touched & b->written);
+}
+
+// Nothing needs to be farther behind it.
+static unsigned horizon_at(const struct trimmer *trimmer, uint32_t index) {
+    const struct kernel *kernel = trimmer->survey->kernel;
+    const unsigned own = horizon_of(latencies_of(kernel), accessor_at(kernel, index));
+    return MIN(MAX(MAX(own, trimmer->sketches[index].pace), isa_cycles.increment), trimmer->reach);
 }
 
 static void weigh_need(struct trimmer *trimmer, uint32_t later, unsigned distance, unsigned need, const char *cause) {
@@ -84,8 +95,7 @@ static void weigh_pair(struct trimmer *trimmer, uint32_t earlier, uint32_t later
     const struct kernel *kernel = survey->kernel;
     const struct accessor from = accessor_at(kernel, earlier), to = accessor_at(kernel, later);
     const struct operation *first = &survey->operations.items[earlier], *second = &survey->operations.items[later];
-    const struct sketch *a = sketch_of(trimmer, earlier), *b = sketch_of(trimmer, later);
-    if ((a->written & b->touched) | (a->touched & b->written))
+    if (may_share_register(&trimmer->sketches[earlier], &trimmer->sketches[later]))
         weigh_need(trimmer, later, distance, safe_distance(latencies_of(kernel), from, to), "a register");
     if (kernel->omits_descriptors && lacks_descriptor(kernel->architecture, to.instruction))
         weigh_need(trimmer, later, distance, descriptor_distance(latencies_of(kernel), from, to),
@@ -138,7 +148,7 @@ static void weigh_neighbours(struct trimmer *trimmer, uint32_t index) {
     unsigned kept = 0, farthest = 0;
     for (unsigned i = 0; trimmer->spare > 0 && i < before.count; i++) {
         struct neighbour earlier = before.list[i];
-        earlier.horizon = MIN(sketch_of(trimmer, earlier.instruction)->horizon, trimmer->reach);
+        earlier.horizon = horizon_at(trimmer, earlier.instruction);
         if (earlier.distance >= earlier.horizon + trimmer->spare) continue;
         farthest = MAX(farthest, earlier.horizon + trimmer->spare - earlier.distance);
         before.list[kept++] = earlier;
@@ -152,18 +162,29 @@ static void weigh_neighbours(struct trimmer *trimmer, uint32_t index) {
     }
 }
 
+static bool is_needed_nearby(const struct trimmer *trimmer, uint32_t index) {
+    const struct kernel *kernel = trimmer->survey->kernel;
+    const struct block *block = &trimmer->survey->cfg->blocks.items[trimmer->survey->places.items[index].block];
+    const struct sketch *sketches = trimmer->sketches;
+    const uint32_t first = index - MIN(index - block->first, NEAR - 1), end = MIN(index + 1 + NEAR, block->end);
+    for (uint32_t later = index + 1, after = 0; later < end; after += sketches[later++].stall) {
+        for (uint32_t earlier = index + 1, distance = after; earlier-- > first;) {
+            if ((distance += sketches[earlier].stall) >= trimmer->reach) break;
+            if (sketches[earlier].pipe == sketches[later].pipe && sketches[earlier].pace >= distance) return true;
+            if (may_share_register(&sketches[earlier], &sketches[later]) &&
+                safe_distance(latencies_of(kernel), accessor_at(kernel, earlier), accessor_at(kernel, later)) >=
+                    distance)
+                return true;
+        }
+    }
+    return false;
+}
+
 static void find_spare(struct trimmer *trimmer, uint32_t index, unsigned least) {
     trimmer->cause = NULL;
     trimmer->spare = trimmer->sketches[index].stall - least;
     weigh_pair(trimmer, index, index + 1, trimmer->sketches[index].stall);
-    if (trimmer->spare == 0) return;
-    struct trimmer near = *trimmer;
-    near.reach = NEAR;
-    weigh_neighbours(&near, index);
-    if (near.spare == 0)
-        trimmer->spare = 0;
-    else
-        weigh_neighbours(trimmer, index);
+    if (trimmer->spare > 0) weigh_neighbours(trimmer, index);
 }
 
 static void report(const struct trimmer *trimmer, uint32_t index, struct findings *findings) {
@@ -190,10 +211,9 @@ void check_excess_stalls(struct checker *checker) {
     size_t clock_reads = 0, clock_reads_passed = 0;
     for (uint32_t i = 0; i < kernel->instructions.count; i++) {
         clock_reads += survey->operations.items[i].reads_clock;
-        trimmer.sketches[i].is_opaque = is_opaque(survey, i);
-        trimmer.sketches[i].stall = (uint8_t)stall_cycles(kernel->instructions.items[i].control);
+        draw_sketch(&trimmer.sketches[i], survey, i);
         if (!(survey->operations.items[i].traits & TRAIT_ASYNC))
-            trimmer.reach = MAX(trimmer.reach, MIN(pace_of(survey, &survey->operations.items[i]), UINT8_MAX));
+            trimmer.reach = MAX(trimmer.reach, MIN(trimmer.sketches[i].pace, UINT8_MAX));
     }
     trimmer.reach = MAX(trimmer.reach, longest_latency(latencies_of(kernel), kernel->classes));
     for (uint32_t i = 0; i + 1 < kernel->instructions.count; i++) {
@@ -210,7 +230,7 @@ void check_excess_stalls(struct checker *checker) {
             trimmer.sketches[i].is_opaque)
             continue;
         const unsigned least = least_stall(operation);
-        if (stall <= least) continue;
+        if (stall <= least || is_needed_nearby(&trimmer, i)) continue;
         find_spare(&trimmer, i, least);
         if (trimmer.spare == 0) continue;
         report(&trimmer, i, findings);
