@@ -10,6 +10,8 @@
 
 // Slicing depends on the image alone, so that output is the same for any number of threads.
 enum { SLICE_BYTES = 1 << 19, MOST_SLICES = 32, SMALL_INPUT_BYTES = 1 << 19 };
+// Each thread that takes a slice of a compressed image unpacks all of it, which pays only where the images are few.
+enum { MOST_PACKED_SLICES = 8, FEW_IMAGES = 16 };
 
 struct pipeline {
     struct warplint_job *job;
@@ -24,6 +26,7 @@ struct pipeline {
     struct open_input *input;
     size_t next_image;
     size_t next_slice;
+    size_t images_taken;
 
     struct result total;
     bool wrote_item;
@@ -64,8 +67,11 @@ static void close_input(struct open_input *input) {
 }
 
 static size_t slice_count(const struct pipeline *pipeline, const struct image *image) {
-    if (!pipeline->steps->slices_images || image->packing != PACKING_NONE || image->launch) return 1;
-    return MIN(image->plain_size / SLICE_BYTES + 1, MOST_SLICES);
+    const bool is_packed = image->packing != PACKING_NONE;
+    if (!pipeline->steps->slices_images || image->launch ||
+        (is_packed && pipeline->input->container.images.count > FEW_IMAGES))
+        return 1;
+    return MIN(image->plain_size / SLICE_BYTES + 1, is_packed ? MOST_PACKED_SLICES : MOST_SLICES);
 }
 
 static const struct image *next_chosen_image(struct pipeline *pipeline) {
@@ -101,6 +107,7 @@ static void *next_task(void *context) {
     if (task->image) {
         task->result.origin.image = task->image->file_offset > 0 ? task->image->number : 0;
         task->slice = pipeline->next_slice;
+        task->image_serial = pipeline->images_taken += task->slice == 0;
         task->slices = slice_count(pipeline, task->image);
         pipeline->next_slice = (task->slice + 1) % task->slices;
         pipeline->next_image += pipeline->next_slice == 0;

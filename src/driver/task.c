@@ -118,12 +118,19 @@ static bool visit_cubin(const struct run *run, const struct cubin *cubin, struct
            fail(error, "the report lacks the code of launch %u, %s", launch->measured.index, launch->kernel);
 }
 
+static bool unpack(const struct task *task, struct workspace *workspace, struct text *error) {
+    if (workspace->unpacked_serial == task->image_serial) return true;
+    workspace->unpacked_serial = 0;
+    if (!image_unpack(task->image, &workspace->unpacker, &workspace->unpacked, error)) return false;
+    workspace->unpacked_serial = task->image_serial;
+    return true;
+}
+
 static void run_image(const struct run *run) {
     const struct image *image = run->task->image;
     struct text error = {0};
-    struct bytes plain;
     struct cubin cubin;
-    bool opened = image_unpack(image, &run->workspace->unpacker, &plain, &error) && cubin_open(plain, &cubin, &error);
+    bool opened = unpack(run->task, run->workspace, &error) && cubin_open(run->workspace->unpacked, &cubin, &error);
     bool read = opened || run->task->slice > 0;
     if (opened) {
         // Only the fatbin knows that an image is for a whole family.

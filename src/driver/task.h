@@ -23,6 +23,7 @@ struct open_input {
 struct task {
     struct open_input *input;
     const struct image *image;  // NULL if the task is the whole input
+    size_t image_serial;        // counts the images of all inputs, from 1
     size_t slice;
     size_t slices;
     bool is_last;
@@ -32,6 +33,8 @@ struct task {
 // Memory that a thread keeps from task to task. A zeroed one is ready.
 struct workspace {
     struct unpacker unpacker;
+    size_t unpacked_serial;  // of the image in `unpacked`, which the next slice may need again; or 0
+    struct bytes unpacked;
     struct loader loader;
     struct checker checker;
     struct estimate estimate;

@@ -29,7 +29,8 @@ struct checker {
     const struct settings *settings;  // or NULL
     const struct kernel *kernel;
     rule_set rules;
-    unsigned tried;  // needs, as bits
+    bool skips_screens;  // for the test that the quick looks before the rules change nothing
+    unsigned tried;      // needs, as bits
     unsigned met;
     struct cfg cfg;
     struct walk walk;

@@ -55,7 +55,7 @@ void run_rules(struct checker *checker, rule_set rules) {
     if (is_unchecked(checker) && rules & rule_illegal_operand.bit) check_unread_operands(checker);
     if (is_unchecked(checker) || checker->kernel->instructions.count == 0) return;
     checker->rules = rules;
-    rules = screen_rules(checker->kernel, rules);
+    if (!checker->skips_screens) rules = screen_rules(checker->kernel, rules);
     // Whatever the rules, a kernel whose flow is unknown is not called clean.
     checker_prepare(checker, NEEDS_FLOW);
     for (const struct pass *pass = passes; pass < passes + COUNT_OF(passes); pass++) {

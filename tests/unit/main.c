@@ -25,6 +25,7 @@ int main(int count, char **arguments) {
                   {"feasibility", feasibility_tests},
                   {"graphs", graph_tests},
                   {"filters", filter_tests},
+                  {"short-cuts", short_cut_tests},
                   {"library", library_tests},
                   {"commands", command_tests},
                   {"model", model_tests},

@@ -8,22 +8,15 @@
 #include "ir/loader.h"
 #include "policy/filter.h"
 
-extern const CU_TestInfo handover_tests[];
-
 #define TEST(function) \
     { #function, function }
 
-extern const CU_TestInfo base_tests[], syntax_tests[], container_tests[], listing_tests[], dialect_tests[],
-    path_tests[], command_tests[], model_tests[], pattern_tests[], value_tests[], fix_tests[], team_tests[],
-    robustness_tests[], manual_tests[], pair_tests[], feasibility_tests[], filter_tests[], graph_tests[],
-    library_tests[], diff_tests[];
-
-extern const CU_TestInfo codegen_tests[], digest_tests[];
-extern const CU_TestInfo schedule_tests[], random_schedule_tests[], equivalence_tests[];
-extern const CU_TestInfo launch_tests[], profile_tests[];
-extern const CU_TestInfo server_tests[];
-extern const CU_TestInfo jump_table_tests[], maxwell_tests[];
-extern const CU_TestInfo input_tests[], paste_tests[];
+extern const CU_TestInfo base_tests[], codegen_tests[], command_tests[], container_tests[], dialect_tests[],
+    diff_tests[], digest_tests[], equivalence_tests[], feasibility_tests[], filter_tests[], fix_tests[], graph_tests[],
+    handover_tests[], input_tests[], jump_table_tests[], launch_tests[], library_tests[], listing_tests[],
+    manual_tests[], maxwell_tests[], model_tests[], pair_tests[], paste_tests[], path_tests[], pattern_tests[],
+    profile_tests[], random_schedule_tests[], robustness_tests[], schedule_tests[], server_tests[], short_cut_tests[],
+    syntax_tests[], team_tests[], value_tests[];
 
 // Like CU_ASSERT, and a failure shows the formatted values.
 #define EXPECT(condition, ...) expect_that((condition), __FILE__, __LINE__, __VA_ARGS__)

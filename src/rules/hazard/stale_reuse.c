@@ -103,7 +103,7 @@ void check_stale_reuse(struct checker *checker) {
     for (uint32_t block = 0; block < cfg->blocks.count; block++) {
         const uint32_t end = MIN(cfg->blocks.items[block].end, (uint32_t)kernel->instructions.count - 1);
         for (uint32_t i = cfg->blocks.items[block].first; i < end; i++) {
-            if (!kernel->instructions.items[i].control.reuse || !may_hit_stale(kernel, i) ||
+            if (!kernel->instructions.items[i].control.reuse || !(checker->skips_screens || may_hit_stale(kernel, i)) ||
                 (is_reported && is_reported[i]))
                 continue;
             const size_t found = findings->list.count;

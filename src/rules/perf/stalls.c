@@ -230,7 +230,7 @@ void check_excess_stalls(struct checker *checker) {
             trimmer.sketches[i].is_opaque)
             continue;
         const unsigned least = least_stall(operation);
-        if (stall <= least || is_needed_nearby(&trimmer, i)) continue;
+        if (stall <= least || (!checker->skips_screens && is_needed_nearby(&trimmer, i))) continue;
         find_spare(&trimmer, i, least);
         if (trimmer.spare == 0) continue;
         report(&trimmer, i, findings);

@@ -318,11 +318,13 @@ static void before_wait(void *context, uint32_t index, const struct outstanding 
 }
 
 // What is busy at a block's entry may be so for any number of operations.
-static void find_shared(const struct survey *survey, const struct block *block, uint8_t *shared) {
+static void find_shared(const struct checker *checker, const struct block *block, uint8_t *shared) {
+    const struct survey *survey = &checker->survey;
     unsigned several = survey->places.items[block->first].busy;
     for (uint32_t i = block->first; i < block->end; i++) {
         const struct control control = survey->kernel->instructions.items[i].control;
         const unsigned busy = survey->places.items[i].busy;
+        if (checker->skips_screens) several = ALL_COUNTERS;
         if (!orders_memory(survey, i)) shared[i] = (uint8_t)(control.wait_mask & several & ~survey->counted_down);
         const bool is_seen = i == 0 || increment_shows(survey->kernel->instructions.items[i - 1].control);
         const unsigned drained = is_seen ? control.wait_mask : 0;
@@ -335,7 +337,7 @@ void check_shared_counters(struct checker *checker) {
     uint8_t *shared = allocate_zeroed(survey->kernel->instructions.count, sizeof *shared);
     FOR_EACH (const struct block, block, survey->cfg->blocks)
         if (block->first < block->end && !survey->places.items[block->first].is_copied)
-            find_shared(survey, block, shared);
+            find_shared(checker, block, shared);
     struct sharing sharing = {.survey = survey, .findings = &checker->verdict.findings, .shared = shared};
     observe_waits(checker->finder.counters, &(struct wait_observer){&sharing, before_wait, shared});
     free(sharing.other_waits.items);
