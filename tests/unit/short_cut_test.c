@@ -1,4 +1,5 @@
 // Whatever only saves time must change no finding.
+#include <elf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <zstd.h>
@@ -6,7 +7,7 @@
 #include "input/cubin.h"
 #include "tests/unit/support.h"
 
-enum { SCRAMBLES = 12, MUTATIONS = 1500 };
+enum { SCRAMBLES = 12, MUTATIONS = 4000 };
 
 // A zeroed one is ready, apart from what makes the second the slow one.
 struct race {
@@ -73,6 +74,15 @@ static void screens_change_no_finding(void) {
     checker_free(&race.checkers[1]);
 }
 
+// Every other one is among the attributes, which are a small part of the file and hold much of a kernel's key.
+static char *choose_byte(const struct text *file, uint64_t *seed) {
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)file->chars;
+    const Elf64_Shdr *sections = (const Elf64_Shdr *)(file->chars + header->e_shoff), *section = sections;
+    if (random_below(seed, 2)) return file->chars + random_below(seed, file->length);
+    while (section->sh_type != SHT_LOPROC) section = sections + random_below(seed, header->e_shnum);
+    return file->chars + section->sh_offset + random_below(seed, section->sh_size);
+}
+
 // A change anywhere in a cubin gives either a twin of an earlier kernel, or one that the memo must tell from it.
 static void twins_get_their_own_findings(void) {
     struct race race = {.seed = 9};
@@ -81,7 +91,7 @@ static void twins_get_their_own_findings(void) {
     struct text file = read_whole_file("testdata/kernels/tile.sm_86.cubin"), error = {0};
     unsigned recalled = 0;
     for (unsigned round = 0; round < MUTATIONS; round++) {
-        char *byte = file.chars + random_below(&race.seed, file.length);
+        char *byte = choose_byte(&file, &race.seed);
         const char old = *byte;
         *byte = (char)(old ^ 1 << random_below(&race.seed, 8));
         struct cubin cubin = {0};
