@@ -155,6 +155,12 @@ static void weigh(struct stall_analysis *analysis, const struct event *event, bo
                          analysis->kernel->instructions.items[event->fact.instruction].guard != GUARD_ALWAYS;
     const uint8_t guard_class = isa_operand_classes[behaviour_of(instruction)->latency_class]
                                                    [operand_class / OPERAND_CLASSES_PER_FILE][ROLE_GUARD];
+    struct isa_bounds bounds =
+        latency_bounds(analysis->latencies, dependence, event->operand_class, operand_class, guarded);
+    if (!is_write)
+        bounds =
+            bounds_in_chain(analysis->latencies, bounds, &analysis->kernel->instructions.items[event->fact.instruction],
+                            accessor_at(analysis->kernel, later), event->reg);
     PUSH(analysis->hazards->list,
          (struct hazard){
              .kind = HAZARD_STALL,
@@ -168,7 +174,7 @@ static void weigh(struct stall_analysis *analysis, const struct event *event, bo
                        isa_operand_classes[CLASS_EXTERNAL][operand_class / OPERAND_CLASSES_PER_FILE][ROLE_DATA],
              .later_is_guard = event->reg >= FIRST_P && operand_class == guard_class,
              .distance = (uint8_t)event->age,
-             .bounds = latency_bounds(analysis->latencies, dependence, event->operand_class, operand_class, guarded)});
+             .bounds = bounds});
 }
 
 static __attribute__((noinline)) void look_back(struct stall_analysis *analysis, uint32_t index) {

@@ -20,6 +20,20 @@ struct isa_bounds latency_bounds(const struct isa_latencies *latencies, enum dep
     return bounds;
 }
 
+struct isa_bounds bounds_in_chain(const struct isa_latencies *latencies, struct isa_bounds bounds,
+                                  const struct instruction *earlier, struct accessor later, unsigned reg) {
+    if (!has_trait(earlier, TRAIT_CHAINS) || !has_trait(later.instruction, TRAIT_CHAINS)) return bounds;
+    for (unsigned i = 0; i < later.instruction->read_count; i++) {
+        if (!access_overlaps(later.accesses[i], reg, 1)) continue;
+        const unsigned compiled =
+            latency_bounds(latencies, DEPENDENCE_RAW, bounds.earlier, later.accesses[i].operand_class, false).closest;
+        if (compiled == 0 || compiled >= bounds.low) continue;
+        bounds.low = bounds.closest = (uint8_t)compiled;
+        bounds.low_evidence = EVIDENCE_COMPILER;
+    }
+    return bounds;
+}
+
 unsigned longest_latency(const struct isa_latencies *latencies, uint64_t classes) {
     unsigned longest = 0;
     for (uint64_t rest = classes; rest; rest &= rest - 1) {

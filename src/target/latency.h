@@ -32,6 +32,10 @@ static inline unsigned safe_latency(const struct isa_latencies *latencies, enum 
 struct isa_bounds latency_bounds(const struct isa_latencies *latencies, enum dependence dependence, unsigned earlier,
                                  unsigned later, bool guarded);
 
+// The bounds for a result of `earlier` that `later` reads, given those of the two operand classes.
+struct isa_bounds bounds_in_chain(const struct isa_latencies *latencies, struct isa_bounds bounds,
+                                  const struct instruction *earlier, struct accessor later, unsigned reg);
+
 // No later operand class needs more cycles than this after such an access.
 static inline unsigned latency_horizon(const struct isa_latencies *latencies, bool is_write, unsigned operand_class) {
     return (is_write ? latencies->after_write : latencies->after_read)[operand_class];
