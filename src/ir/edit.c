@@ -3,20 +3,20 @@
 #include <stdlib.h>
 
 // Both lists are by an instruction's old index, and have an entry for the end of the code too. One says where the
-// instruction is now, or NO_INSTRUCTION if it is gone, and the other where a branch to it leads.
+// instruction is now, and the other where a branch to it leads.
 static void renumber(struct kernel *kernel, const uint32_t *moved, const uint32_t *labels) {
     size_t kept = 0;
     FOR_EACH (struct instruction, instruction, kernel->instructions)
         if (instruction->target != NO_INSTRUCTION) instruction->target = labels[instruction->target];
     FOR_EACH (uint32_t, entry, kernel->entries) *entry = labels[*entry];
     FOR_EACH (struct jump, jump, kernel->jumps)
-        if (jump->from != NO_INSTRUCTION && moved[jump->from] != NO_INSTRUCTION)
+        if (jump->from != NO_INSTRUCTION)
             kernel->jumps.items[kept++] =
                 (struct jump){moved[jump->from], jump->to == NO_INSTRUCTION ? jump->to : labels[jump->to], jump->entry};
     kernel->jumps.count = kept;
     kept = 0;
     FOR_EACH (struct relocation, relocation, kernel->relocations) {
-        if (relocation->instruction == NO_INSTRUCTION || moved[relocation->instruction] == NO_INSTRUCTION) continue;
+        if (relocation->instruction == NO_INSTRUCTION) continue;
         relocation->instruction = moved[relocation->instruction];
         kernel->relocations.items[kept++] = *relocation;
     }
@@ -89,18 +89,6 @@ void kernel_reorder(struct kernel *kernel, uint32_t first, const uint32_t *order
     if (!moves_references(kernel, first, order, count)) return;
     uint32_t *moved = unmoved(kernel->instructions.count), *labels = unmoved(kernel->instructions.count);
     for (uint32_t i = 0; i < count; i++) moved[first + order[i]] = first + i;
-    renumber(kernel, moved, labels);
-    free(moved);
-    free(labels);
-}
-
-void kernel_remove(struct kernel *kernel, uint32_t index) {
-    const size_t count = kernel->instructions.count--;
-    uint32_t *moved = unmoved(count), *labels = unmoved(count);
-    struct instruction *removed = &kernel->instructions.items[index];
-    memmove(removed, removed + 1, (count - index - 1) * sizeof *removed);
-    for (uint32_t i = index + 1; i <= count; i++) moved[i] = labels[i] = i - 1;
-    moved[index] = NO_INSTRUCTION;
     renumber(kernel, moved, labels);
     free(moved);
     free(labels);

@@ -1,4 +1,4 @@
-// Inserting, moving and removing instructions. Branches keep leading to the same places. Make a copy of a kernel first,
+// Inserting and moving instructions. Branches keep leading to the same places. Make a copy of a kernel first,
 // with kernel_copy.
 #pragma once
 
@@ -19,6 +19,3 @@ void kernel_insert(struct kernel *kernel, struct decoder *decoder, const struct 
 // Puts the instruction that is at `first + order[i]` at `first + i`. Nothing may branch to any of them but the first,
 // and such a branch leads to whichever is first afterwards.
 void kernel_reorder(struct kernel *kernel, uint32_t first, const uint32_t *order, size_t count);
-
-// A branch to it leads to the next one afterwards.
-void kernel_remove(struct kernel *kernel, uint32_t index);

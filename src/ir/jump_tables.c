@@ -7,7 +7,7 @@
 #include "ir/operands.h"
 #include "ir/warp_stack.h"
 
-enum { MOST_VALUES = 1 << 12, DEEPEST = 10, MOST_ROUNDS = 16, MOST_STEPS = 1 << 24, WORD_BYTES = 4, WORD_BITS = 32 };
+enum { MOST_VALUES = 1 << 12, DEEPEST = 10, MOST_ROUNDS = 16, MOST_STEPS = 1 << 24, WORD_BITS = 32 };
 
 // In the order of the table that they index or come from.
 struct values {

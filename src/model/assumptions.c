@@ -197,8 +197,6 @@ static void say_unused(const struct speaker *speaker, const char *option, uint32
 
 static void list_unused(const struct speaker *speaker, const struct estimate *estimate) {
     const struct instruction *instructions = speaker->kernel->instructions.items;
-    if (speaker->kernel->counts && (estimate->settings->grid[0] || estimate->settings->block[0]))
-        speaker->say(speaker->context, "--grid and --block change nothing, since the report has its own");
     FOR_EACH (const struct override, trips, estimate->settings->trips) {
         bool used = false;
         FOR_EACH (const struct route_loop, loop, estimate->route.loops)
@@ -240,7 +238,7 @@ static void list_unused_launch(const struct speaker *speaker, const struct setti
     }
     text_free(&caveat);
     if (kernel->counts && (settings->grid[0] || settings->block[0]))
-        speaker->say(speaker->context, "--grid and --block are not used, since the report has its own");
+        speaker->say(speaker->context, "--grid and --block change nothing, since the report has its own");
 }
 
 static void list_inferred(const struct speaker *speaker, const struct estimate *estimate) {

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "model/cache.h"
+#include "target/architecture.h"
 
-enum { SUB_CORE_COUNT = 4, INSTRUCTIONS_PER_LINE = 8, MOST_PREFETCH = 64 };
+enum { INSTRUCTIONS_PER_LINE = 8, MOST_PREFETCH = 64 };
 
 struct instruction_memory {
     const uint32_t *parameters;

@@ -1,7 +1,7 @@
 #include "model/occupancy.h"
 
 // A warp's registers come in units of eight for each thread, out of its own sub-core's quarter of the file.
-enum { REGISTER_UNIT = 8, SUB_CORES = 4, HIDDEN_REGISTERS = 2, NAMED_BARRIERS = 16 };
+enum { REGISTER_UNIT = 8, HIDDEN_REGISTERS = 2 };
 
 static unsigned registers_of(const struct kernel *kernel) {
     unsigned used = 0;
@@ -45,7 +45,7 @@ struct occupancy occupancy_of(const struct kernel *kernel, const struct launch *
         const char *name;
     } limits[] = {
         {parameters[PARAMETER_SM_WARPS] / occupancy.block_warps, "the SM's warps"},
-        {parameters[PARAMETER_SM_REGISTERS] / SUB_CORES / warp_registers * SUB_CORES / occupancy.block_warps,
+        {parameters[PARAMETER_SM_REGISTERS] / SUB_CORE_COUNT / warp_registers * SUB_CORE_COUNT / occupancy.block_warps,
          "registers"},
         {parameters[PARAMETER_SM_SHARED] * UINT64_C(1024) / MAX(occupancy.block_shared_bytes, 1), "shared memory"},
         {parameters[PARAMETER_SM_BLOCKS], "the SM's blocks"},

@@ -2,15 +2,7 @@
 
 enum { CONSTANT_LINE_BYTES = 64, UNDEFINED_STALL_CYCLES = 2, MMA_STEP_SHARE = 2, TEXTURE_PASSES = 8 };
 // A step of a wgmma or a tcgen05 MMA takes 32 bytes from each row of A and of B. A tcgen05 MMA has 128 rows on each SM.
-enum {
-    ROWS_PER_PASS = 4,
-    WARP_ROWS = 16,
-    WARPGROUP_WARPS = 4,
-    TCGEN05_ROWS = 128,
-    WIDEST_MMA = 256,
-    MMA_QUEUE = 32,
-    WGMMA_QUEUE = 8
-};
+enum { ROWS_PER_PASS = 4, WARP_ROWS = 16, WARPGROUP_WARPS = 4, TCGEN05_ROWS = 128, MMA_QUEUE = 32, WGMMA_QUEUE = 8 };
 
 const char *pipe_name(enum unit pipe) {
     static const char names[PIPE_COUNT][9] = {"none",    "fp32",   "imad",   "alu",     "fp16",     "uniform", "fp64",

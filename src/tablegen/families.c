@@ -8,7 +8,7 @@ static uint8_t read_number(struct reader *reader, const char *key, int64_t lowes
 
 static struct isa_bits read_field(struct reader *reader, const char *key) {
     reader_expect(reader, key);
-    return read_bit_list(reader);
+    return read_bits(reader);
 }
 
 void read_families(struct tables *tables) {

@@ -6,7 +6,7 @@
 
 #include "tablegen/inheritance.h"
 
-enum { LARGEST_LOOKUP_BITS = 14, MOST_PIECES = 255, FIRST_REUSE_BIT = 122, SHORTEST_IMMEDIATE = 20 };
+enum { MOST_PIECES = 255, FIRST_REUSE_BIT = 122, SHORTEST_IMMEDIATE = 20 };
 
 struct form_reader {
     struct tables *tables;
@@ -27,7 +27,7 @@ static void add_run(const struct reader *reader, struct isa_bits *bits, int64_t 
     bits->total += (uint8_t)(high - low + 1);
 }
 
-static struct isa_bits read_bits(struct reader *reader) {
+struct isa_bits read_bits(struct reader *reader) {
     struct isa_bits bits = {0};
     for (bool more = isdigit((unsigned char)*reader->at); more; more = reader_accept(reader, ",")) {
         int64_t low = reader_number(reader, 0, 127);
@@ -42,10 +42,6 @@ static struct isa_bits read_bits(struct reader *reader) {
     if (__builtin_popcountll(mask.half[0]) + __builtin_popcountll(mask.half[1]) != bits.total)
         reader_fail(reader, "a bit is listed twice");
     return bits;
-}
-
-struct isa_bits read_bit_list(struct reader *reader) {
-    return read_bits(reader);
 }
 
 static void push_piece(struct form_reader *state, enum piece_kind kind, unsigned index) {

@@ -6,7 +6,7 @@
 
 #include "tablegen/tables.h"
 
-enum { MOST_NAMES = 16, LARGEST_LOOKUP_BITS = 14 };
+enum { MOST_NAMES = 16 };
 
 struct resolver {
     struct tables *tables;

@@ -5,8 +5,6 @@
 
 #include "tablegen/tables.h"
 
-enum { LARGEST_LOOKUP_BITS = 14 };
-
 struct special {
     char *pattern;
     uint8_t kind;

@@ -106,10 +106,11 @@ static inline const struct isa_family *family_of_form(const struct tables *table
 }
 
 uint16_t intern_string(struct tables *tables, const char *string);
+enum { LARGEST_LOOKUP_BITS = 14 };
 uint16_t intern_lookup(struct tables *tables, struct isa_bits bits, const uint16_t *entries);
 unsigned tables_look_up(const struct tables *tables, unsigned lookup, struct word word);
 // Takes a list such as 0-11,91 off the line.
-struct isa_bits read_bit_list(struct reader *reader);
+struct isa_bits read_bits(struct reader *reader);
 struct isa_bits bits_of_mask(struct word mask);
 struct word mask_of_bits(const struct isa_bits *bits);
 

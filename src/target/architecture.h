@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "target/isa.h"
 
-enum { WARP_LANES = 32, MOST_BLOCK_THREADS = 1024 };
+enum { WORD_BYTES = 4, WARP_LANES = 32, MOST_BLOCK_THREADS = 1024, SUB_CORE_COUNT = 4, NAMED_BARRIERS = 16 };
 
 // A GPU as a file names it, such as sm_90a. It need not be one that the tables know.
 struct target {

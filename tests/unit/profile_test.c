@@ -144,6 +144,10 @@ static void a_report_gives_the_launch_and_its_paths(void) {
     expect_on(summing, "cycles", 0, ": 100 trips, measured");
     expect_on(summing, "cycles", 0, "50,000  (");
     expect_on(summing, "cycles --block 32", 0, "change nothing, since the report has its own");
+    struct outcome outcome = run_on(&summing, "cycles --block 32");
+    const char *once = strstr(text_string(&outcome.output), "--block"), *end = once ? strstr(once, "\n\n") : NULL;
+    EXPECT(end && !memmem(once + 1, (size_t)(end - once), "--block", strlen("--block")), "%s", once);
+    outcome_free(&outcome);
     expect_on(summing, "cycles --format json", 0,
               "\"measured\": {\"executions\": 844800, \"samples\": {\"long scoreboard\": 3.00}}");
     expect_on(summing, "report --format text", 0, "us on NVIDIA H100 80GB HBM3");

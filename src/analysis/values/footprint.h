@@ -5,6 +5,13 @@
 
 enum { SECTOR_BYTES = 32, LINE_BYTES = 128, BANK_BYTES = 4, SHARED_BANKS = 32 };
 
+// In a load or store of whole matrices, each lane gives the address of one row.
+enum { MATRIX_ROWS = 8, MATRIX_ROW_BYTES = 16 };
+
+static inline uint32_t lanes_with_rows(unsigned matrices) {
+    return matrices > 0 && matrices * MATRIX_ROWS < WARP_LANES ? (1U << MATRIX_ROWS * matrices) - 1 : ALL_LANES;
+}
+
 // Passes are 0 where the address is not known.
 struct shared_footprint {
     uint8_t passes;

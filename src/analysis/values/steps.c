@@ -5,7 +5,7 @@
 #include "analysis/values/execute.h"
 #include "analysis/values/values.h"
 
-enum { GUARD_BITS = 4, FORM_BITS = 16, MATRIX_LANES = 8, MATRIX_ROW_BYTES = 16 };
+enum { GUARD_BITS = 4, FORM_BITS = 16 };
 
 // Zero registers stay as they are, since they are not among the accesses.
 static struct word without_registers(const struct instruction *instruction) {
@@ -60,7 +60,7 @@ static struct access_site site_at(const struct kernel *kernel, uint32_t index) {
         if (operands[i].kind == OPERAND_ADDRESS) continue;
         const unsigned matrices =
             operand_width(kernel, instruction, operands[i].reg, instruction->access_count > instruction->read_count);
-        if (matrices > 0 && matrices * MATRIX_LANES < WARP_LANES) site.lanes &= (1U << MATRIX_LANES * matrices) - 1;
+        site.lanes &= lanes_with_rows(matrices);
     }
     site.bytes = (uint8_t)(site.gathers ? MATRIX_ROW_BYTES : bytes_per_lane(modifiers_of(instruction)));
     return site;

@@ -4,7 +4,7 @@
 #include "analysis/values/footprint.h"
 #include "model/trace/tracer.h"
 
-enum { SECTORS_PER_LINE = LINE_BYTES / SECTOR_BYTES, WORD_BYTES = 4, MATRIX_ROW_BYTES = 16, MATRIX_ROWS = 8 };
+enum { SECTORS_PER_LINE = LINE_BYTES / SECTOR_BYTES };
 // Spreads the buffers, which all start at 0, over the tags.
 #define TAG_SPREAD 0x9e3779b1U
 
@@ -69,7 +69,7 @@ static void record_shared(struct tracer *tracer, const struct warp_context *cont
     const unsigned bytes = gathers ? MATRIX_ROW_BYTES : bytes_per_lane(step->prepared.modifiers);
     const struct operand *data = operand_of_kind(&step->prepared, OPERAND_REGISTER, 0);
     const unsigned matrices = gathers && data ? operand_width(kernel, instruction, data->reg, !stores) : 0;
-    const uint32_t rows = matrices > 0 && matrices < 4 ? (1U << MATRIX_ROWS * matrices) - 1 : ALL_LANES;
+    const uint32_t rows = lanes_with_rows(matrices);
     struct addresses addresses;
     if (stores && behaviour_of(instruction)->space == SPACE_SHARED) {
         tracer->staged_bytes += bytes * (unsigned)__builtin_popcount(context->active & rows);

@@ -4,7 +4,7 @@
 
 #include "model/trace/tracer.h"
 
-enum { WORD_BYTES = 4, BOUNDS_BUDGET = 20000 };
+enum { BOUNDS_BUDGET = 20000 };
 
 // Only a warp's first comparison counts, since a loop may stride on from there.
 void note_comparison(struct tracer *tracer, const struct traced_warp *warp, const struct traced_step *step) {

@@ -3,7 +3,7 @@
 
 #define EACH_LANE for (unsigned lane = 0; lane < WARP_LANES; lane++)
 
-enum { MOST_WORDS = 4, WORD_BYTES = 4 };
+enum { MOST_WORDS = 4 };
 // Sums and differences of gaps must not overflow.
 #define WIDEST_GAP (INT64_C(1) << 56)
 

@@ -7,7 +7,7 @@
 // An mbarrier's first word holds COUNT_BIAS less its count, from bit 1 on. The top byte of its address names a block.
 enum { COUNT_BIAS = 1 << 20, ADDRESS_MASK = (1 << 24) - 1, PARITY_BIT = 31, MOST_MBARRIERS = 1024 };
 // Where a tcgen05 MMA's instruction descriptor is among its addresses, and where that holds N / 8.
-enum { DESCRIPTOR_ADDRESS = 4, COLUMNS_BIT = 17, COLUMNS_MASK = 63, COLUMN_UNIT = 8, WIDEST_MMA = 256 };
+enum { DESCRIPTOR_ADDRESS = 4, COLUMNS_BIT = 17, COLUMNS_MASK = 63, COLUMN_UNIT = 8 };
 enum { BULK_UNIT = 16, FEW_LANES = 4, MOST_TILES = 128, LARGEST_TILE = 1 << 16 };
 
 static uint32_t new_meeting(struct tracer *tracer) {

@@ -28,6 +28,8 @@ struct touched_line {
     uint8_t sectors;  // bits
 };
 
+enum { WIDEST_MMA = 256 };  // in columns
+
 // What one execution did, for each instruction that is_recorded.
 struct trace_record {
     uint32_t first_line;

@@ -4,7 +4,7 @@
 #include "model/trace/interpreter.h"
 #include "model/trace/trace.h"
 
-enum { NAMED_BARRIERS = 16, MOST_TRACED_WARPS = MOST_BLOCK_THREADS / WARP_LANES };
+enum { MOST_TRACED_WARPS = MOST_BLOCK_THREADS / WARP_LANES };
 // In bytes from a buffer's start.
 #define FARTHEST_PLACE (INT64_C(1) << 56)
 

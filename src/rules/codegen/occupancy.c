@@ -5,7 +5,7 @@
 #include "flow/pressure.h"
 #include "rules/codegen/codegen.h"
 
-enum { FEW_REGISTERS = 8, FEW_BYTES_IN = 10, BYTES_STEP = 128, SUB_CORES = 4 };
+enum { FEW_REGISTERS = 8, FEW_BYTES_IN = 10, BYTES_STEP = 128 };
 
 // From 28 warps to 32 is just enough.
 #define LEAST_GAIN 0.12
@@ -16,10 +16,10 @@ static double demand_of(const struct survey *survey) {
     for (size_t i = 0; i < survey->weights.count; i++) {
         const struct operation *operation = &survey->operations.items[i];
         const bool is_shared = operation->pipe == UNIT_FP64 && survey->parameters.values[PARAMETER_FP64_SHARED];
-        const double busy = MAX((double)operation->interval / (is_shared ? 1 : SUB_CORES),
+        const double busy = MAX((double)operation->interval / (is_shared ? 1 : SUB_CORE_COUNT),
                                 operation->passes + scatter_cycles(&survey->values.accesses.items[i]));
         pipes[operation->pipe] += survey->weights.items[i].runs * busy;
-        issues += survey->weights.items[i].runs / SUB_CORES;
+        issues += survey->weights.items[i].runs / SUB_CORE_COUNT;
         if (operation->space != SPACE_LOCAL)
             bytes += survey->weights.items[i].runs * SECTOR_BYTES *
                      MAX(operation->sectors, survey->values.accesses.items[i].global.sectors);

@@ -72,8 +72,8 @@ static struct figure low_bound(const struct cell *cell, enum dependence dependen
 static bool refuse(const struct latencies *latencies, const struct latency_table *table, struct pair pair,
                    const char *problem, unsigned found, unsigned needed) {
     fprintf(stderr, "%s/latencies: error: %s %s %s to %s: %s (%u against %u)\n", latencies->tables->folder, table->name,
-            dependence_name(pair.dependence), port_name(latencies->tables, pair.earlier),
-            port_name(latencies->tables, pair.later), problem, found, needed);
+            dependence_name(pair.dependence), operand_class_name(latencies->tables, pair.earlier),
+            operand_class_name(latencies->tables, pair.later), problem, found, needed);
     return false;
 }
 

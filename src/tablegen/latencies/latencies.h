@@ -62,7 +62,7 @@ enum dependence read_dependence(struct reader *reader);
 unsigned read_file_name(struct reader *reader);
 unsigned find_operand_class(const struct tables *tables, const struct reader *reader, unsigned file, const char *name);
 
-static inline const char *port_name(const struct tables *tables, unsigned operand_class) {
+static inline const char *operand_class_name(const struct tables *tables, unsigned operand_class) {
     return TABLE(tables, strings, char) + tables->operand_class_names[operand_class];
 }
 

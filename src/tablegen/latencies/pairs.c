@@ -49,7 +49,7 @@ unsigned read_file_name(struct reader *reader) {
 unsigned find_operand_class(const struct tables *tables, const struct reader *reader, unsigned file, const char *name) {
     for (unsigned operand_class = file * OPERAND_CLASSES_PER_FILE;
          operand_class < file * OPERAND_CLASSES_PER_FILE + tables->operand_class_count[file]; operand_class++)
-        if (strcmp(strchr(port_name(tables, operand_class), ':') + 1, name) == 0) return operand_class;
+        if (strcmp(strchr(operand_class_name(tables, operand_class), ':') + 1, name) == 0) return operand_class;
     reader_fail(reader, "no instruction has the operand class %s:%s", file_name(file), name);
 }
 

@@ -52,7 +52,7 @@ static struct span span_of(const struct latencies *latencies, const struct laten
                            const struct reader *reader, unsigned operand_class, bool is_write) {
     const struct span span = is_write ? table->times[operand_class].writes : table->times[operand_class].reads;
     if (!span.is_given)
-        reader_fail(reader, "nothing says when %s %s on %s", port_name(latencies->tables, operand_class),
+        reader_fail(reader, "nothing says when %s %s on %s", operand_class_name(latencies->tables, operand_class),
                     is_write ? "writes" : "reads", table->name);
     return span;
 }
@@ -74,7 +74,7 @@ void read_pipelines(struct latencies *latencies) {
             const struct span later = span_of(latencies, *table, &reader, pair.later, is_write);
             const int cycles = is_write && pair.earlier == pair.later ? 1 : earlier.last - later.first + is_write;
             if (cycles > latencies->cycles.drain)
-                reader_fail(&reader, "%s on %s outlasts a drain", port_name(latencies->tables, pair.earlier),
+                reader_fail(&reader, "%s on %s outlasts a drain", operand_class_name(latencies->tables, pair.earlier),
                             (*table)->name);
             pair.cell->modelled = (uint8_t)MAX(cycles, 1);
         }

@@ -58,7 +58,8 @@ void write_latencies(const struct latencies *latencies, FILE *output) {
 static void list_pair(const struct latencies *latencies, const struct latency_table *table, struct pair pair,
                       FILE *output) {
     fprintf(output, "%s %s %s %s", table->name, dependence_name(pair.dependence),
-            port_name(latencies->tables, pair.earlier), strchr(port_name(latencies->tables, pair.later), ':') + 1);
+            operand_class_name(latencies->tables, pair.earlier),
+            strchr(operand_class_name(latencies->tables, pair.later), ':') + 1);
 }
 
 void list_latencies(const struct latencies *latencies, FILE *output) {
