@@ -125,10 +125,11 @@ def threads(toolkit: Toolkit) -> Iterator[Figure]:
 
 def earlier_version(program: Path | None, toolkit: Toolkit) -> Iterator[Figure]:
     """Five architectures of cuBLAS, which version 0.1 reads too."""
-    for command in ("cycles", "report -o -") if program else ():
+    aims = {"check --select hazard": 0, "check": 0, "cycles": 5, "report -o -": 5}
+    for command, aim in aims.items() if program else ():
         arguments = (*command.split(), "-j1", "--arch", CORE, str(toolkit.library("cublas")))
         old, new = (seconds(each, *arguments, repeats=1) for each in (str(program), toolkit.warplint))
-        yield f"{arguments[0]} ({new:.1f} s): speed over the earlier version's", old / new, 5, ANY
+        yield f"{command} ({new:.1f} s): speed over the earlier version's", old / new, aim, ANY
 
 
 def texts(toolkit: Toolkit) -> Iterator[Figure]:
@@ -216,7 +217,7 @@ def main() -> int:
     }
     parser = parser_for(__doc__)
     parser.add_argument("--only", choices=[*steps, "earlier"], action="append")
-    parser.add_argument("--earlier", type=Path, help="a warplint 0.1, to time cycles and report against")
+    parser.add_argument("--earlier", type=Path, help="a warplint 0.1, to time the commands against")
     options = parser.parse_args()
     steps["earlier"] = partial(earlier_version, options.earlier)
     toolkit = find_toolkit(options)
