@@ -1,5 +1,6 @@
 // Only the worst kernels are shown in full. A thread leaves out a kernel's detail if enough worse ones have been
-// delivered already; since those could only have displaced it, the choice does not depend on timing.
+// delivered already or came before it in its task; since those could only have displaced it, the choice does not depend
+// on timing.
 #include <math.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -15,8 +16,8 @@ struct reviewing {
     bool keeps_all;
     struct memo memo;
     struct review review;
-    ARRAY(size_t) worst;  // entries, worst first
-    _Atomic double least_score;
+    ARRAY(size_t) worst;                   // entries, worst first
+    _Atomic double scores[MOST_DETAILED];  // of those, or -1; each only rises
 };
 
 // Errors count most, then other hazards, then the cycles that advice would save, then size.
@@ -45,11 +46,18 @@ static const char *find_figures(const struct visit *visit, struct reviewing *rev
                                 const struct review_subject *subject, struct text *made) {
     const char *known = recall_estimate(visit, &reviewing->memo);
     if (known) return known;
-    if (!estimate_or_give_up(visit, visit->checker->settings, DETAIL_CYCLES)) return NULL;
+    if (!estimate_or_give_up(visit, visit->checker->settings, DETAIL_TOTAL)) return NULL;
     checker_prepare(visit->checker, NEEDS_SURVEY);
     reviewing->format->figures(made, subject);
     remember_text(&reviewing->memo, visit->kernel, made->chars);
     return made->chars;
+}
+
+static bool may_be_among_worst(const struct reviewing *reviewing, const struct review *part, double score) {
+    size_t ahead = 0;
+    for (size_t i = part->entries.count; !reviewing->keeps_all && ahead < MOST_DETAILED && i-- > 0;)
+        ahead += part->entries.items[i].detail.length > 0 && part->entries.items[i].score >= score;
+    return ahead < MOST_DETAILED && score > atomic_load(&reviewing->scores[MOST_DETAILED - 1 - ahead]);
 }
 
 static void visit(const struct visit *visit) {
@@ -74,11 +82,11 @@ static void visit(const struct visit *visit) {
     struct review_entry entry = {.score = score_of(subject.findings, subject.folded, visit->kernel->instructions.count),
                                  .instructions = visit->kernel->instructions.count};
     reviewing->format->row(&entry.row, &subject, figures);
-    if (figures && entry.score > atomic_load(&reviewing->least_score))
+    struct review *part = collected_by(visit->result, sizeof *part);
+    if (figures && may_be_among_worst(reviewing, part, entry.score))
         add_detail(visit, reviewing, &subject, &entry.detail);
     visit->estimate->lent_values = NULL;
     text_free(&made);
-    struct review *part = collected_by(visit->result, sizeof *part);
     PUSH(part->entries, entry);
 }
 
@@ -88,9 +96,8 @@ static void rank_last_entry(struct reviewing *reviewing) {
     size_t *worst = reviewing->worst.items;
     for (size_t i = reviewing->worst.count - 1; i > 0 && entries[worst[i]].score > entries[worst[i - 1]].score; i--)
         SWAP(worst[i], worst[i - 1]);
-    if (reviewing->worst.count <= MOST_DETAILED) return;
-    text_free(&entries[worst[--reviewing->worst.count]].detail);
-    atomic_store(&reviewing->least_score, entries[LAST(reviewing->worst)].score);
+    if (reviewing->worst.count > MOST_DETAILED) text_free(&entries[worst[--reviewing->worst.count]].detail);
+    for (size_t i = 0; i < reviewing->worst.count; i++) atomic_store(&reviewing->scores[i], entries[worst[i]].score);
 }
 
 static void deliver(void *context, struct result *result) {
@@ -110,8 +117,8 @@ warplint_status run_report(struct warplint_job *job) {
     const struct options *options = &job->options;
     struct reviewing reviewing = {.format = options->format == FORMAT_HTML ? &html_review : &text_review,
                                   .keeps_all = options->all,
-                                  .memo = EMPTY_MEMO,
-                                  .least_score = -1};
+                                  .memo = EMPTY_MEMO};
+    for (size_t i = 0; i < MOST_DETAILED; i++) atomic_init(&reviewing.scores[i], -1);
     struct text text = {0};
     struct text error = {0};
     if (!options->output && options->format == FORMAT_HTML && !keeps_results(job)) {

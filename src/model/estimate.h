@@ -31,11 +31,13 @@ struct launch_estimate {
 // Whether a trace knew an access's address each time.
 enum traced_address { ADDRESS_UNSEEN, ADDRESS_KNOWN, ADDRESS_MISSED };
 
-enum detail { DETAIL_CYCLES, DETAIL_LOOPS, DETAIL_ALL };
+// Each adds to the one before: the main run's cycles and timing, their shares by instruction, its loops, and the rest.
+enum detail { DETAIL_TOTAL, DETAIL_CYCLES, DETAIL_LOOPS, DETAIL_ALL };
 
 // A zeroed one is ready, and keeps its memory from kernel to kernel.
 struct estimate {
     const struct settings *settings;
+    enum detail detail;
     struct isa_parameters parameters;
     struct launch launch;
     size_t inferred_arguments;  // the last so many of its constants
@@ -83,8 +85,7 @@ struct estimate {
     ARRAY(struct cycle_tally) totals;  // of the last run, by instruction
 };
 
-// DETAIL_CYCLES gives only the main run's cycles and stalls, and DETAIL_LOOPS its loops' too. On failure `error` says
-// why.
+// On failure `error` says why.
 bool estimate_cycles(struct estimate *estimate, const struct kernel *kernel, const struct cfg *cfg,
                      const struct settings *settings, enum detail detail, struct text *error);
 // Before one instruction, for any reason but that another warp was chosen.

@@ -13,7 +13,6 @@ static void share_out_cycles(struct estimate *estimate) {
     const size_t count = estimate->totals.count;
     double by_reason[STALL_COUNT] = {0}, all = 0, sum = 0;
     uint64_t given = 0;
-    estimate->cycles = (uint64_t)estimate->timings[estimate->main].cycles;
     RESIZE_ZEROED(estimate->by_instruction, count);
     RESIZE(estimate->executions, count);
     memset(estimate->stalls, 0, sizeof estimate->stalls);
@@ -275,6 +274,7 @@ static bool time_ideal(struct estimate *estimate, struct run_request run, struct
 bool estimate_cycles(struct estimate *estimate, const struct kernel *kernel, const struct cfg *cfg,
                      const struct settings *settings, enum detail detail, struct text *error) {
     estimate->settings = settings;
+    estimate->detail = detail;
     estimate->is_misfit = false;
     if (kernel->counts && !kernel->counts->grid[0])
         return fail(error, "the report has no grid for this launch, so it did not run");
@@ -291,8 +291,9 @@ bool estimate_cycles(struct estimate *estimate, const struct kernel *kernel, con
     const struct core_view timeline = timeline_into(&estimate->timeline, run.operations, settings->timeline);
     if (detail == DETAIL_ALL || settings->timeline) watched.views[0] = timeline;
     watched.reports_counters = settings->timeline;
-    if (!time_run(estimate, watched, main, detail != DETAIL_CYCLES, &estimate->timings[main], error)) return false;
-    share_out_cycles(estimate);
+    if (!time_run(estimate, watched, main, detail >= DETAIL_LOOPS, &estimate->timings[main], error)) return false;
+    estimate->cycles = (uint64_t)estimate->timings[main].cycles;
+    if (detail > DETAIL_TOTAL) share_out_cycles(estimate);
     return detail != DETAIL_ALL || time_ideal(estimate, run, error);
 }
 

@@ -187,6 +187,7 @@ bool time_route(struct estimate *estimate, struct run_request run, enum run_kind
     estimate->simulated += estimate->core.issued;
     const struct workload workload = workload_of(&whole, &run);
     *timing = timing_of(&workload, &run, (double)estimate->core.finish);
+    if (estimate->detail == DETAIL_TOTAL) return true;
     RESIZE_ZEROED(estimate->totals, run.kernel->instructions.count);
     for (size_t i = 0; i < whole.steps; i++)
         if (estimate->route.steps.items[i].kind == STEP_INSTRUCTION)

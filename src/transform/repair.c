@@ -166,7 +166,7 @@ static bool measure(struct improver *improver, uint64_t cycles[RUN_COUNT], size_
         settings.warps = run == RUN_ALONE           ? 1
                          : improver->settings.warps ? improver->settings.warps
                                                     : improver->estimate->occupancy.warps;
-        sound = estimate_cycles(improver->estimate, improver->kernel, &improver->checker->cfg, &settings, DETAIL_CYCLES,
+        sound = estimate_cycles(improver->estimate, improver->kernel, &improver->checker->cfg, &settings, DETAIL_TOTAL,
                                 NULL);
         cycles[run] = improver->estimate->cycles;
         if (run == RUN_ALONE && cycles[run] > improver->cycles[run]) sound = false;

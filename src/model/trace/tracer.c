@@ -28,7 +28,7 @@ static void list_steps(struct tracer *tracer) {
         step->instruction = i;
         step->is_interpreted = tracer->slice.instructions.items[i];
         step->is_recorded = is_recorded(instruction);
-        prepare_instruction(&step->prepared, kernel, i);
+        step->is_prepared = false;
     }
     LAST(tracer->first_steps) = (uint32_t)tracer->steps.count;
 }
@@ -139,7 +139,9 @@ static void take_turn(struct tracer *tracer, struct traced_warp *warp, uint64_t 
         const uint32_t end = step_from(tracer, tracer->request->cfg->blocks.items[warp->block].end);
         tracer->work += end - warp->next + 1;
         while (warp->next < end) {
-            const struct traced_step *step = &tracer->steps.items[warp->next++];
+            struct traced_step *step = &tracer->steps.items[warp->next++];
+            if (!step->is_prepared) prepare_instruction(&step->prepared, tracer->request->kernel, step->instruction);
+            step->is_prepared = true;
             if (step->is_recorded) record_step(tracer, warp, step);
             if (tracer->comparisons) note_comparison(tracer, warp, step);
             if (step->is_interpreted) interpret(&warp->context, step->instruction, &step->prepared);

@@ -64,6 +64,7 @@ struct traced_step {
     uint32_t instruction;
     bool is_interpreted;
     bool is_recorded;
+    bool is_prepared;  // on its first run, since much of a kernel has none
     struct prepared_instruction prepared;
 };
 

@@ -84,7 +84,7 @@ uint64_t cycles_in_trial(struct estimate *estimate, const struct kernel *kernel,
     if (trial == TRIAL_MISSING) PUSH(tried.parameters, (struct override){PARAMETER_MEMORY, LEVEL_L2});
     // The occupancy is that of the last estimate, so the lone warp's trial comes first.
     tried.warps = trial != TRIAL_CROWDED ? 1 : given.warps ? given.warps : estimate->occupancy.warps;
-    const bool is_known = estimate_cycles(estimate, kernel, cfg, &tried, DETAIL_CYCLES, NULL);
+    const bool is_known = estimate_cycles(estimate, kernel, cfg, &tried, DETAIL_TOTAL, NULL);
     estimate->settings = settings;
     free(tried.parameters.items);
     return is_known ? estimate->cycles : 0;
