@@ -46,7 +46,8 @@ void loader_set_target(struct loader *loader, struct target target) {
     if (!loader->kernel.architecture) refuse_architecture(loader);
 }
 
-static void refuse_word(struct loader *loader, const struct instruction *instruction, enum decoding_result result) {
+static __attribute__((noinline)) void refuse_word(struct loader *loader, const struct instruction *instruction,
+                                                  enum decoding_result result) {
     const struct word word = word_with_control(instruction->word, instruction->control);
     if (result == UNKNOWN_WORD)
         loader_give_up(loader, "unknown opcode or modifier at 0x%04x (0x%016" PRIx64 " 0x%016" PRIx64 ")",
@@ -57,7 +58,7 @@ static void refuse_word(struct loader *loader, const struct instruction *instruc
 }
 
 // The instructions from `first` on hold only their words and addresses.
-static void decode_from(struct loader *loader, size_t first) {
+static __attribute__((flatten)) void decode_from(struct loader *loader, size_t first) {
     struct kernel *kernel = &loader->kernel;
     size_t accesses = kernel->accesses.count;
     uint64_t traits = 0;

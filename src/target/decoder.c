@@ -3,7 +3,7 @@
 #include <endian.h>
 #include <stdlib.h>
 
-enum { GENERAL_REGISTERS = 255, USUAL_READS = 4, USUAL_WRITES = 2, GUARD_FIELDS = 16 };
+enum { GENERAL_REGISTERS = 255, GUARD_FIELDS = 16 };
 
 // One access, but for the register number in the word. With a mask of 0 it takes none from there.
 struct slot {
@@ -24,7 +24,7 @@ struct shape {
     uint8_t read_count;
     uint8_t slot_count;
     bool is_outside;  // whatever the numbers in the word
-    struct slot slots[MOST_ACCESSES - 1 + USUAL_READS + USUAL_WRITES];
+    struct slot slots[MOST_ACCESSES - 1];
 };
 
 static void add_bits(struct word *word, const struct isa_bits *bits) {
@@ -119,12 +119,10 @@ static __attribute__((noinline)) void make_shape(struct decoder *decoder, uint16
                           form->uniform_guard, form->lacks_guard);
     for (unsigned i = 0; i < form->read_count; i++) add_operand(shape, &isa_operands[form->first_operand + i]);
     add_condition_code(shape, CC_READ);
-    while (shape->slot_count < USUAL_READS) shape->slots[shape->slot_count++] = (struct slot){0};
     shape->read_count = shape->slot_count;
     for (unsigned i = form->read_count; i < form->operand_count; i++)
         add_operand(shape, &isa_operands[form->first_operand + i]);
     add_condition_code(shape, CC_WRITTEN);
-    while (shape->slot_count < shape->read_count + USUAL_WRITES) shape->slots[shape->slot_count++] = (struct slot){0};
 }
 
 static inline const struct shape *shape_of(struct decoder *decoder, const struct isa_architecture *architecture,
@@ -142,53 +140,19 @@ static inline const struct shape *shape_of(struct decoder *decoder, const struct
     return &decoder->shapes.items[*place - 1];
 }
 
-struct filling {
-    uint64_t half[2];
-    struct access *next;
-    unsigned outside;
-};
-
-// It has no branch, since whether an operand is RZ cannot be foreseen.
-static inline void fill_slot(struct filling *filling, const struct slot *slot) {
-    const unsigned number =
-        ((unsigned)(filling->half[slot->position / 64] >> slot->position % 64) & slot->mask) ^ slot->inverted;
-    const bool is_inside = number < slot->inside;
-    filling->outside |= !is_inside & (number != slot->mask);
-    *filling->next = slot->access;
-    filling->next->first += (uint16_t)number;
-    filling->next += is_inside;
-}
-
-// Nor can the number of operands, so the usual few are padded with slots that give nothing.
-static inline void fill_slots(struct filling *filling, const struct slot *slot, const struct slot *end,
-                              unsigned usual) {
-#pragma GCC unroll 4
-    for (unsigned i = 0; i < usual; i++) fill_slot(filling, slot + i);
-    for (slot += usual; slot < end; slot++) fill_slot(filling, slot);
-}
-
-static inline enum decoding_result decode_as(const struct shape *shape, const struct isa_family *family,
-                                             struct word word, struct instruction *instruction,
-                                             struct access *accesses) {
-    const uint8_t guard = shape->guards[(word.half[0] >> family->guard) % GUARD_FIELDS];
-    instruction->word = word_without_control(word);
-    instruction->form = shape->form;
-    instruction->behaviour = shape->behaviour;
-    instruction->control = control_of_word(word);
-    instruction->guard = guard;
-    instruction->read_count = 0;
-    struct filling filling = {{word.half[0], word.half[1]}, .next = accesses};
-    if (guard != GUARD_NEVER) {
-        const struct slot *writes = shape->slots + shape->read_count;
-        accesses[0] = (struct access){(uint16_t)guard_register(guard), 1, shape->guard_class};
-        filling.next += guard != GUARD_ALWAYS;
-        filling.outside = shape->is_outside;
-        fill_slots(&filling, shape->slots, writes, USUAL_READS);
-        instruction->read_count = (uint8_t)(filling.next - accesses);
-        fill_slots(&filling, writes, shape->slots + shape->slot_count, USUAL_WRITES);
+static inline struct access *fill_slots(const struct slot *slot, const struct slot *end, const struct word *word,
+                                        struct access *next, bool *is_outside) {
+    for (; slot < end; slot++) {
+        const unsigned number =
+            ((unsigned)(word->half[slot->position / 64] >> slot->position % 64) & slot->mask) ^ slot->inverted;
+        if (number >= slot->inside) {
+            *is_outside |= number != slot->mask;
+            continue;
+        }
+        *next = slot->access;
+        next++->first += (uint16_t)number;
     }
-    instruction->access_count = (uint8_t)(filling.next - accesses);
-    return shape->form == 0 ? UNKNOWN_WORD : filling.outside ? NO_SUCH_REGISTER : DECODED;
+    return next;
 }
 
 enum decoding_result decode_in_place(struct decoder *decoder, const struct isa_architecture *architecture,
@@ -198,8 +162,25 @@ enum decoding_result decode_in_place(struct decoder *decoder, const struct isa_a
         RESIZE_ZEROED(decoder->decisive_bits, isa_decoding_count);
     }
     const struct isa_family *family = family_of(architecture);
-    return decode_as(shape_of(decoder, architecture, family, instruction->word), family, instruction->word, instruction,
-                     accesses);
+    const struct shape *shape = shape_of(decoder, architecture, family, instruction->word);
+    const uint8_t guard = shape->guards[(instruction->word.half[0] >> family->guard) % GUARD_FIELDS];
+    struct access *writes = accesses, *end = accesses;
+    bool is_outside = false;
+    if (guard != GUARD_NEVER) {
+        const struct slot *results = shape->slots + shape->read_count, *last = shape->slots + shape->slot_count;
+        is_outside = shape->is_outside;
+        if (guard != GUARD_ALWAYS) *writes++ = (struct access){(uint16_t)guard_register(guard), 1, shape->guard_class};
+        writes = fill_slots(shape->slots, results, &instruction->word, writes, &is_outside);
+        end = fill_slots(results, last, &instruction->word, writes, &is_outside);
+    }
+    instruction->control = control_of_word(instruction->word);
+    word_set_field(&instruction->word, STALL_BIT, CONTROL_BITS, 0);
+    instruction->form = shape->form;
+    instruction->behaviour = shape->behaviour;
+    instruction->guard = guard;
+    instruction->read_count = (uint8_t)(writes - accesses);
+    instruction->access_count = (uint8_t)(end - accesses);
+    return shape->form == 0 ? UNKNOWN_WORD : is_outside ? NO_SUCH_REGISTER : DECODED;
 }
 
 void decoder_free(struct decoder *decoder) {
