@@ -24,7 +24,9 @@ static void print_options(warplint_command command) {
 void print_help(warplint_command command, bool is_named) {
     const warplint_command_info *info = warplint_command_at(command);
     printf("usage: warplint %s %s\n\n%s\n", is_named ? info->name : "[COMMAND]", info->operands, info->purpose);
-    if (command != WARPLINT_EXPLAIN && command != WARPLINT_LSP)
+    if (command == WARPLINT_FIX || command == WARPLINT_SCHEDULE)
+        puts("FILE is recognised by its content, and - is standard input.");
+    else if (command != WARPLINT_EXPLAIN && command != WARPLINT_LSP)
         puts("A FILE is recognised by its content, - is standard input, and a directory is searched.");
     if (!is_named) puts("\nCommands (the default is check; each has its own --help):");
     for (size_t i = 0; !is_named && warplint_command_at(i); i++)

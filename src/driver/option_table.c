@@ -195,7 +195,7 @@ const struct option option_table[] = {
     {{"--arch", "LIST", ALL | LSP, "pick images from a binary, or name the architecture of text"}, read_targets, 0},
     {{"--kernel", "REGEX", ALL, "pick kernels by mangled or demangled name; may be repeated"}, read_pattern, 0},
     {{"--exclude", "GLOB", LINTING | CYCLES | DUMP, "skip the files and folders that match"}, read_excluded, 0},
-    {{"--dialect", "NAME", ALL | LSP, "the text notation to read; for dump, to write"}, read_dialect, 0},
+    {{"--dialect", "NAME", ALL | LSP, "the notation of the text that is read, or that dump writes"}, read_dialect, 0},
     {{"--from", "NAME", DUMP, "the text notation to read"}, read_input_dialect, 0},
     {{"--scan", NULL, ALL & ~EXPLAIN, "search every byte of any file for GPU code"}, MEMBER(scan)},
     {{"--format", "FORM", LINTING | CYCLES, "the form of the output: "}, read_format, 0},

@@ -34,6 +34,7 @@ struct pipeline {
     struct text estimates;
     size_t kernels;
     bool is_accounted_for;
+    bool image_has_failed;
     // Of the archives that it is in.
     bool archive_has_code;
     bool library_has_sass;
@@ -197,6 +198,11 @@ static void deliver_task(void *context, void *delivered) {
     struct pipeline *pipeline = context;
     struct task *task = delivered;
     const struct summary *summary = &task->result.summary;
+    pipeline->image_has_failed &= task->slice > 0;
+    if (task->failure.length > 0 && !pipeline->image_has_failed)
+        report_failure(pipeline->steps, &task->result, task->failure.chars);
+    pipeline->image_has_failed |= task->failure.length > 0;
+    text_free(&task->failure);
     pipeline->kernels += summary_totals(summary).kernels;
     pipeline->is_accounted_for |=
         summary->tallies.count + summary->files_without_code + summary->unreadable + summary->skipped > 0;

@@ -17,7 +17,6 @@ struct result {
     struct results results;
     struct target listed_target;
     bool is_small;
-    bool gave_up_on_names;
     void *collected;  // the command's own, which its `deliver` frees
 };
 

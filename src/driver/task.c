@@ -28,16 +28,14 @@ static void add_error_line(struct result *result, const char *kind, const char *
     text_add_char(&result->errors, '\n');
 }
 
-static void count_failure(const struct run *run, const char *message) {
-    struct result *result = &run->task->result;
-    const struct report_format *format = run->steps->format;
+static void count_failure(const struct command_steps *steps, struct result *result, const char *message) {
     result->summary.unreadable++;
-    if (format && format->failure) format->failure(&result->report, result->origin.file, message);
+    if (steps->format && steps->format->failure) steps->format->failure(&result->report, result->origin.file, message);
 }
 
-static void report_failure(const struct run *run, const char *message) {
-    add_error_line(&run->task->result, "error", message);
-    count_failure(run, message);
+void report_failure(const struct command_steps *steps, struct result *result, const char *message) {
+    add_error_line(result, "error", message);
+    count_failure(steps, result, message);
 }
 
 static void report_unchecked(const struct command_steps *steps, struct result *result, const struct kernel *kernel,
@@ -64,11 +62,10 @@ void report_skipped(const struct command_steps *steps, struct result *result, co
 }
 
 static bool name_is_chosen(const struct run *run, const char *name) {
-    if (run->task->result.gave_up_on_names) return false;
+    if (run->task->failure.length > 0) return false;
     const enum match_outcome outcome = match_kernel_name(run->options->kernel_pattern, name);
-    run->task->result.gave_up_on_names = outcome == MATCH_RUNAWAY;
     if (outcome == MATCH_RUNAWAY)
-        report_failure(run, "the --kernel pattern backtracks too much on a kernel's name; simplify it");
+        text_add(&run->task->failure, "the --kernel pattern backtracks too much on a kernel's name; simplify it");
     return outcome == MATCH_YES;
 }
 
@@ -131,7 +128,7 @@ static void run_image(const struct run *run) {
     struct text error = {0};
     struct cubin cubin;
     bool opened = unpack(run->task, run->workspace, &error) && cubin_open(run->workspace->unpacked, &cubin, &error);
-    bool read = opened || run->task->slice > 0;
+    bool read = opened;
     if (opened) {
         // Only the fatbin knows that an image is for a whole family.
         if (image->suffix) cubin.target.suffix = image->suffix;
@@ -139,14 +136,9 @@ static void run_image(const struct run *run) {
         if (target_is_chosen(run->options, cubin.target, true)) read = visit_cubin(run, &cubin, &error);
         cubin_close(&cubin);
     }
-    if (!read) {
-        struct text message = {0};
-        if (image->file_offset > 0)
-            text_format(&message, "image %u at offset %#zx: ", image->number, image->file_offset);
-        text_add(&message, text_string(&error));
-        report_failure(run, message.chars);
-        text_free(&message);
-    }
+    if (!read && image->file_offset > 0)
+        text_format(&run->task->failure, "image %u at offset %#zx: ", image->number, image->file_offset);
+    if (!read) text_add(&run->task->failure, text_string(&error));
     text_free(&error);
 }
 
@@ -167,7 +159,7 @@ static void on_syntax_error(void *context, const struct syntax_error *error) {
     struct text message = {0};
     add_syntax_error(&run->task->result.errors, run->task->result.origin.file, error);
     text_format(&message, "line %u, column %u: %s", error->line, error->column, error->message);
-    count_failure(run, message.chars);
+    count_failure(run->steps, &run->task->result, message.chars);
     text_free(&message);
 }
 
@@ -222,7 +214,7 @@ static void run_whole_input(struct run *run) {
         settle_container(input, &run->task->input->container);
     else if (input->fate == INPUT_READ)
         run_text(run);
-    if (input->fate == INPUT_FAILED) report_failure(run, input->reason.chars);
+    if (input->fate == INPUT_FAILED) report_failure(run->steps, result, input->reason.chars);
     if (input->fate == INPUT_UNCHECKED) report_nothing_to_check(run->steps, result, input->reason.chars);
     if (input->fate == INPUT_SKIPPED) report_skipped(run->steps, result, input->reason.chars);
 }

@@ -27,6 +27,7 @@ struct task {
     size_t slice;
     size_t slices;
     bool is_last;
+    struct text failure;  // of its image, which is said once however many slices meet it
     struct result result;
 };
 
@@ -47,5 +48,6 @@ void workspace_free(struct workspace *workspace);
 
 // With `exact`, the suffix is known too: sm_90 then includes sm_90a, but not the other way round.
 bool target_is_chosen(const struct options *options, struct target target, bool exact);
+void report_failure(const struct command_steps *steps, struct result *result, const char *message);
 void report_skipped(const struct command_steps *steps, struct result *result, const char *reason);
 void report_nothing_to_check(const struct command_steps *steps, struct result *result, const char *reason);

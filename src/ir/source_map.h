@@ -17,6 +17,9 @@ struct source_line {
     // The control field, or the annotations, and the instruction's own text: where they start in the line, and end.
     uint32_t field[2];
     uint32_t statement[2];
+    // Where a hex word holds the control fields of a group of instructions: its line, or 0, and its bits.
+    uint32_t control_line;
+    uint64_t control_word;
 };
 
 // One step of an inlining chain.

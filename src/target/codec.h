@@ -54,6 +54,11 @@ static inline uint64_t shared_control(struct word word, size_t place) {
     return word_field(word, STALL_BIT, CONTROL_BITS) << place * CONTROL_BITS;
 }
 
+static inline uint64_t with_shared_control(uint64_t control_word, struct word word, size_t place) {
+    return (control_word & ~shared_control((struct word){{UINT64_MAX, UINT64_MAX}}, place)) |
+           shared_control(word, place);
+}
+
 static inline struct word word_in_group(uint64_t bits, uint64_t control_word, size_t place) {
     struct word word = {{bits}};
     word_set_field(&word, STALL_BIT, CONTROL_BITS, control_word >> place * CONTROL_BITS);

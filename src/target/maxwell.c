@@ -28,8 +28,7 @@ static void store(uint8_t *code, size_t index, struct word word) {
     const struct isa_family *family = &isa_families[FAMILY_MAXWELL];
     const size_t place = index % family->group;
     uint8_t *control_word = code + label_of_index(family, index - place);
-    const uint64_t field = shared_control((struct word){{UINT64_MAX, UINT64_MAX}}, place);
-    write_word(control_word, (read_word(control_word) & ~field) | shared_control(word, place));
+    write_word(control_word, with_shared_control(read_word(control_word), word, place));
     write_word(code + address_of_index(family, index), word.half[0]);
 }
 

@@ -30,12 +30,16 @@ bool stands_alone(const struct kernel *kernel, uint32_t index) {
         skip_comments(line->text) != line->text + (field_leads ? line->field[0] : line->statement[0]))
         return false;
     const char *rest = skip_comments(line->text + MAX(line->field[1], line->statement[1]));
-    return !starts_with(skip_comments(rest + (*rest == ';')), "/*");
+    rest = skip_comments(rest + (*rest == ';'));
+    return !starts_with(rest, "/*") && *rest != '}';
 }
 
-// A listing with hex words mostly has the second on a line of its own.
+// A listing with hex words mostly has the second on a line of its own. With one word each, only the second of a pair
+// does.
 static bool takes_two_lines(const struct kernel *kernel, uint32_t index) {
-    const char *next = next_line(line_of(kernel, index)->text);
+    const struct source_line *line = line_of(kernel, index);
+    const char *next = next_line(line->text);
+    if (line->control_line && memmem(line->text, (size_t)(next - line->text), "/* 0x", strlen("/* 0x"))) return false;
     return kernel->source->dialect->notation == NOTATION_WORDS && is_comment(next) &&
            starts_with(next + strspn(next, " \t"), "/* 0x");
 }
@@ -49,8 +53,9 @@ bool follows_plainly(const struct kernel *kernel, uint32_t index) {
 
 struct line_range lines_of(const struct kernel *kernel, uint32_t index) {
     const uint32_t number = line_of(kernel, index)->number;
-    // A comment that names a place in the source speaks for all the lines after it.
-    const bool has_comments = follows_plainly(kernel, index) && !source_of(kernel, index);
+    // A comment that names a place in the source speaks for all the lines after it, and a control word for three.
+    const bool has_comments = follows_plainly(kernel, index) && !source_of(kernel, index) &&
+                              line_of(kernel, index)->control_line == line_of(kernel, index - 1)->control_line;
     return (struct line_range){
         has_comments ? line_of(kernel, index - 1)->number + takes_two_lines(kernel, index - 1) + 1 : number,
         number + takes_two_lines(kernel, index)};

@@ -34,6 +34,7 @@ size_t patch_kernel(struct patch *patch, struct bytes file, const struct kernel 
             splice_control(&patch->splices, edited, i, kernel->instructions.items[instruction->origin].control,
                            instruction->control);
     }
+    if (kernel->source->is_text) splice_control_words(&patch->splices, edited);
     return fields;
 }
 

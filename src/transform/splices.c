@@ -114,6 +114,23 @@ static void print_with(struct text *text, const struct instruction *instruction,
     print_alone(text, &copy);
 }
 
+// On Maxwell and Pascal the reuse bits of a texture operation are its phase, which is written as a modifier.
+static void splice_opcode(struct splices *splices, const struct source_line *line,
+                          const struct instruction *instruction, struct control old, struct control new) {
+    struct instruction copy = *instruction;
+    struct text opcodes[2] = {0};
+    for (size_t i = 0; i < COUNT_OF(opcodes); i++) {
+        copy.control = i ? new : old;
+        print_opcode(&opcodes[i], &copy);
+    }
+    const char *at = memmem(line->text + line->statement[0], line->statement[1] - line->statement[0], opcodes[0].chars,
+                            opcodes[0].length);
+    if (at && strcmp(opcodes[0].chars, opcodes[1].chars) != 0)
+        text_add(add_splice(splices, line, (struct slice){at, opcodes[0].length}), opcodes[1].chars);
+    text_free(&opcodes[0]);
+    text_free(&opcodes[1]);
+}
+
 static void splice_reuse(struct splices *splices, const struct source_line *line, const struct instruction *instruction,
                          struct control old, struct control new) {
     const struct slice statement = {line->text + line->statement[0], line->statement[1] - line->statement[0]};
@@ -171,15 +188,30 @@ void splice_control(struct splices *splices, const struct kernel *kernel, uint32
                      old, new);
     else if (!has_words)
         splice_first_field(splices, line, kernel->source->dialect, new);
+    if (old.reuse != new.reuse) splice_opcode(splices, line, instruction, old, new);
     if (old.reuse != new.reuse) splice_reuse(splices, line, instruction, old, new);
 
-    if (!has_words) return;
+    if (!has_words || line->control_line) return;
     PUSH(splices->list, (struct splice){.line = line->number, .column = UINT32_MAX});
     // SASSOverlay's comment comes after the words.
     if (line->field[1] > line->field[0] && line->text[line->field[0]] == '[')
         LAST(splices->list).column = line->field[0] - 1;
     text_format(&LAST(splices->list).old, "%016" PRIx64, word_with_control(instruction->word, old).half[1]);
     text_format(&LAST(splices->list).new, "%016" PRIx64, word_with_control(instruction->word, new).half[1]);
+}
+
+void splice_control_words(struct splices *splices, const struct kernel *edited) {
+    const struct source_line *lines = edited->source->lines.items;
+    for (size_t first = 0, end = 0; first < edited->source->lines.count && lines[first].control_line; first = end) {
+        uint64_t word = lines[first].control_word;
+        for (; end < edited->source->lines.count && lines[end].control_line == lines[first].control_line; end++)
+            word = with_shared_control(
+                word, word_with_control((struct word){{0}}, edited->instructions.items[end].control), end - first);
+        if (word == lines[first].control_word) continue;
+        PUSH(splices->list, (struct splice){.line = lines[first].control_line});
+        text_format(&LAST(splices->list).old, "%016" PRIx64, lines[first].control_word);
+        text_format(&LAST(splices->list).new, "%016" PRIx64, word);
+    }
 }
 
 void splice_move(struct splices *splices, const struct kernel *kernel, uint32_t to, uint32_t from) {

@@ -31,6 +31,8 @@ struct splices {
 // What turns an instruction's control field from `old` into `new`.
 void splice_control(struct splices *splices, const struct kernel *kernel, uint32_t index, struct control old,
                     struct control new);
+// The hex words that hold the control fields of whole groups. They stay where they are when instructions move.
+void splice_control_words(struct splices *splices, const struct kernel *edited);
 // The line for an instruction that an edit has added.
 void splice_addition(struct splices *splices, const struct kernel *kernel, uint32_t index);
 // Puts the instruction `from` of a kernel that is as it was read in the place of the instruction `to`.

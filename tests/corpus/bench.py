@@ -38,8 +38,11 @@ def seconds(*command: str | Path, repeats: int = 3, folder: str | None = None) -
     best = ANY
     for _ in range(repeats):
         start = time.perf_counter()
-        subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, cwd=folder)
+        status = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, cwd=folder).returncode
         best = min(best, time.perf_counter() - start)
+        # Findings and unchecked kernels are results too.
+        if status not in (0, 1, 3):
+            raise RuntimeError(f"{command} exits with {status}")
     return best
 
 
@@ -123,10 +126,10 @@ def threads(toolkit: Toolkit) -> Iterator[Figure]:
         yield "two threads over one, on a wheel of it", one / two, 1.8, ANY
 
 
-def earlier_version(program: Path | None, toolkit: Toolkit) -> Iterator[Figure]:
+def earlier_version(program: Path, toolkit: Toolkit) -> Iterator[Figure]:
     """Five architectures of cuBLAS, which version 0.1 reads too."""
     aims = {"check --select hazard": 0, "check": 0, "cycles": 5, "report -o -": 5}
-    for command, aim in aims.items() if program else ():
+    for command, aim in aims.items():
         arguments = (*command.split(), "-j1", "--arch", CORE, str(toolkit.library("cublas")))
         old, new = (seconds(each, *arguments, repeats=1) for each in (str(program), toolkit.warplint))
         yield f"{command} ({new:.1f} s): speed over the earlier version's", old / new, aim, ANY
@@ -219,7 +222,12 @@ def main() -> int:
     parser.add_argument("--only", choices=[*steps, "earlier"], action="append")
     parser.add_argument("--earlier", type=Path, help="a warplint 0.1, to time the commands against")
     options = parser.parse_args()
-    steps["earlier"] = partial(earlier_version, options.earlier)
+    if options.earlier:
+        steps["earlier"] = partial(earlier_version, options.earlier)
+    elif "earlier" in (options.only or ()):
+        parser.error("that step needs --earlier")
+    elif not options.only:
+        print("Without --earlier, nothing is timed against version 0.1.")
     toolkit = find_toolkit(options)
     short = 0
     print(f"{os.cpu_count()} cores")

@@ -39,6 +39,26 @@ static void a_missing_control_word_is_not_guessed(void) {
                "line 2 starts a template", "");
 }
 
+static void hex_listings_are_edited_in_their_control_words(void) {
+    expect_run(
+        "sed s/0x001f9402fc200ffd/0x001f9402fc2007fd/ $K/tile.sm_61.cuobjdump > $T/bad; $W $T/bad > $T/said; "
+        "grep -q 'error:' $T/said && $W fix $T/bad -o - 2>/dev/null | cmp - $K/tile.sm_61.cuobjdump",
+        0, "", "");
+    expect_run(
+        "$W schedule --reorder $K/tile.sm_61.cuobjdump -o $T/new && $W diff --equivalent $K/tile.sm_61.cubin $T/new > "
+        "$T/said",
+        0, "and moved", "");
+    expect_run("$W schedule --reorder $K/dispatch.sm_52.nvdisasm -o $T/new && $W --select hazard $T/new", 0,
+               "0 errors, 0 warnings, 0 unchecked", "");
+}
+
+static void a_texture_phase_follows_the_reuse_bits(void) {
+    expect_run(
+        "printf '.target sm_50\\n[B------:R-:W0:Y:S15] TLD.B.LZ.P R4, R5, R2, 0x0, 1D, 0xf ;\\n"
+        "[B0-----:R-:W-:Y:S15] STG.E [R8], R4 ;\\n[B------:R-:W-:Y:S15] EXIT ;\\n' | $W schedule - -o - 2>/dev/null",
+        0, "] TLD.B.LZ R4, R5", "");
+}
+
 // The byte is in the second control word of the code, and holds the stall of an ISCADD.
 static void fix_changes_one_field_of_a_shared_word(void) {
     expect_run(
@@ -130,6 +150,8 @@ const CU_TestInfo maxwell_tests[] = {TEST(schedule_chooses_bits_around_the_stack
                                      TEST(an_address_survives_its_guarded_update),
                                      TEST(compiled_code_is_clean_in_every_notation),
                                      TEST(a_missing_control_word_is_not_guessed),
+                                     TEST(hex_listings_are_edited_in_their_control_words),
+                                     TEST(a_texture_phase_follows_the_reuse_bits),
                                      TEST(fix_changes_one_field_of_a_shared_word),
                                      TEST(the_model_has_pairs_and_four_banks),
                                      TEST(three_xmads_make_a_product),

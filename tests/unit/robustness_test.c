@@ -83,6 +83,18 @@ static void refuses_past_its_limits(void) {
     expect_run("$W --kernel '^(.*.*.*)*(.*)*[!?]{3}' $K/tile.sm_86.cubin", 2, "", "backtracks too much");
 }
 
+// Each of 200 loads is in flight across 3,000 branches. The last instruction reads one, with or without its wait.
+#define LOADS_IN_FLIGHT(wait)                                                                                     \
+    "awk 'BEGIN { for (i = 0; i < 200; i++) printf \"[B------:R-:W%d:-:S02] LDS R%d, [R2] ;\\n\", i % 6, 8 + i; " \
+    "for (i = 0; i < 3000; i++) printf \"[B------:R-:W-:-:S05] @P0 BRA `(L%d) ;\\n[B------:R-:W-:-:S05] NOP "     \
+    ";\\nL%d:\\n\", i, i; "                                                                                       \
+    "print \"[B" wait ":R-:W-:-:S05] MOV R4, R207 ;\" }' | $W --select hazard --arch sm_86 -"
+
+static void many_loads_across_many_branches_are_checked(void) {
+    expect_run(LOADS_IN_FLIGHT("-1----"), 0, "0 errors, 0 warnings, 0 unchecked in 1 kernel", "");
+    expect_run(LOADS_IN_FLIGHT("------"), 1, "1 error, 0 warnings, 0 unchecked in 1 kernel", "");
+}
+
 // A file is named after its target, then a hyphen.
 static void replays_what_the_fuzzers_found(void) {
     glob_t files;
@@ -101,5 +113,6 @@ const CU_TestInfo robustness_tests[] = {TEST(names_stay_text_in_every_output),
                                         TEST(a_failing_output_leaves_no_file),
                                         TEST(output_is_the_same_on_any_number_of_threads),
                                         TEST(refuses_past_its_limits),
+                                        TEST(many_loads_across_many_branches_are_checked),
                                         TEST(replays_what_the_fuzzers_found),
                                         CU_TEST_INFO_NULL};

@@ -149,6 +149,10 @@ static void slices_of_compressed_images_miss_no_kernel(void) {
         EXPECT_WITHIN(outcome.output.chars, "1 error, 0 warnings, 0 unchecked in 3 kernels");
         outcome_free(&outcome);
     }
+    struct outcome refused =
+        run_shell("$W --arch sm_86 --kernel '^(.*.*.*)*(.*)*[!?]{3}' %s 2>&1 | grep -c backtracks", path);
+    EXPECT_TEXT(text_string(&refused.output), "1\n");
+    outcome_free(&refused);
     CU_ASSERT_EQUAL(remove(path), 0);
 }
 

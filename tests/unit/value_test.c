@@ -258,6 +258,15 @@ static void compare_twins(void *context, const struct kernel *kernel) {
     cfg_free(&cfg);
 }
 
+// A counter that is only added to is widened. One that goes round a ring must keep its few bits.
+#define COUNTING_LOOP(after_the_sum)                                                                               \
+    ".target sm_86\n[B------:R-:W0:Y:S15] S2R R0, SR_TID.X ;\n[B0-----:R-:W-:Y:S15] SHF.L.U32 R0, R0, 0x5, RZ ;\n" \
+    "[B------:R-:W-:Y:S15] MOV R4, RZ ;\ntop:\n[B0-----:R-:W-:Y:S15] LOP3.LUT R6, R0, R4, RZ, 0xfc, !PT ;\n"       \
+    "[B------:R-:W-:Y:S15] IADD3 R4, R4, 0x1, RZ ;\n[B------:R-:W-:Y:S15] " after_the_sum                          \
+    " ;\n"                                                                                                         \
+    "[B------:R-:W0:Y:S15] LDS R6, [R6.X4] ;\n[B------:R-:W-:Y:S15] ISETP.NE.AND P0, PT, R4, c[0x0][0x168], PT "   \
+    ";\n[B------:R-:W-:Y:S15] @P0 BRA `(top) ;\n"
+
 static void recalled_answers_change_nothing(void) {
     struct twins twins = {.anew.never_recalls = true, .seed = 3};
     struct program program = {.seed = 11};
@@ -267,6 +276,8 @@ static void recalled_answers_change_nothing(void) {
         read_kernels(program.listing.chars, compare_twins, &twins);
         if (i % 200 == 0) read_kernels(compiled.output.chars, compare_twins, &twins);
     }
+    read_kernels(COUNTING_LOOP("NOP"), compare_twins, &twins);
+    read_kernels(COUNTING_LOOP("LOP3.LUT R4, R4, 0x7, RZ, 0xc0, !PT"), compare_twins, &twins);
     EXPECT(twins.known > PROGRAMS, "only %zu footprints are known", twins.known);
     values_free(&twins.cached);
     values_free(&twins.anew);

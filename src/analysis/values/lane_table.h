@@ -38,7 +38,7 @@ struct lane_table {
     ARRAY(uint32_t) index;  // open addressing; the unknown one is left out
     ARRAY(struct answered) cache;
     size_t misses;
-    bool never_recalls;  // for the test that the cache changes nothing
+    bool never_recalls;  // for the test that the cache and the other short cuts change nothing
 };
 
 // If the table has grown large, forgets all but the first `kept` numbers, and every answer.

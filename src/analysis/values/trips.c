@@ -38,6 +38,27 @@ struct outline branch_condition(const struct machine *machine, const struct bloc
     return outline_of(&taken);
 }
 
+static bool is_among(const uint16_t *registers, unsigned count, unsigned reg) {
+    while (count > 0 && registers[count - 1] != reg) count--;
+    return count > 0;
+}
+
+bool is_only_added_to(const struct steps *program, const struct cfg *cfg, const struct loops *loops, uint32_t loop,
+                      unsigned reg) {
+    bool is_added_to = false;
+    for (uint32_t index = loops->list.items[loop].header; index <= loops->list.items[loop].last_block; index++) {
+        if (!loop_holds(loops, loop, index)) continue;
+        EACH_STEP (step, program, &cfg->blocks.items[index]) {
+            // One with too many results lists none.
+            if (step->is_in_slice && step->write_count == 0) return false;
+            if (!is_among(step->writes, step->write_count, reg)) continue;
+            if (step->computation != COMPUTES_ADD || !is_among(step->reads, step->read_count, reg)) return false;
+            is_added_to = true;
+        }
+    }
+    return is_added_to;
+}
+
 static void note_gap(struct trip_counter *counter, uint32_t index) {
     struct operand operands[ISA_MOST_OPERANDS];
     if (counter->gaps.count == MOST_COMPARISONS || list_operands(counter->machine->kernel, index, operands) < 4) return;

@@ -16,8 +16,7 @@ enum {
     SPARE_STEPS = 200000,
     MOST_BLOCKS = 1 << 15,
     MOST_VALUES = 1 << 19,
-    STEPS_PER_JOIN = 8,
-    BITS_BEFORE_WIDENING = 2
+    STEPS_PER_JOIN = 8
 };
 
 struct block_facts {
@@ -90,12 +89,16 @@ static const struct registers *registers_on_edge(const struct value_solver *solv
     return registers;
 }
 
-// A counter's base gains one bit each time round its loop, so one that keeps growing gets all the higher bits at once.
-static uint32_t widened(struct lane_table *table, uint32_t old, uint32_t joined) {
+// A counter's base gains one bit each time round its loop, until it has all. A mask or a choice could stop that.
+static uint32_t widened(struct value_solver *solver, unsigned reg, uint32_t old, uint32_t joined) {
+    struct lane_table *table = &solver->machine.table;
     const uint32_t before = table->lanes.items[old].base_bits, bits = table->lanes.items[joined].base_bits;
-    if (bits == before || __builtin_popcount(before) < BITS_BEFORE_WIDENING) return joined;
+    if (table->never_recalls || !before || (bits & ~before) <= before ||
+        !is_only_added_to(&solver->program, solver->cfg, solver->loops, loop_at(solver->loops, solver->machine.block),
+                          reg))
+        return joined;
     struct lanes wide = table->lanes.items[joined];
-    wide.base_bits |= -(bits & ~before);
+    wide.base_bits |= ~(UINT32_MAX >> __builtin_clz(bits));
     return number_lanes(table, &wide);
 }
 
@@ -117,7 +120,7 @@ static bool join(struct value_solver *solver, struct registers *into, const stru
         else if (!(into->active & active))
             joined = number_blend(&machine->table, old.lanes, other, into->active);
         if (old.is_join && old.block == machine->block && old.lanes == joined) continue;
-        into->values[reg] = machine_keep(machine, is_back_edge ? widened(&machine->table, old.lanes, joined) : joined);
+        into->values[reg] = machine_keep(machine, is_back_edge ? widened(solver, reg, old.lanes, joined) : joined);
         machine->values.items[into->values[reg]].is_join = into->values[reg] > ONE_VALUE;
         changed = true;
     }

@@ -296,6 +296,10 @@ static void add_decoded(struct statement_reader *reader, struct slice code) {
         add_instruction(builder, (struct word){{builder->line.halves[0], builder->line.halves[1]}});
     LAST(builder->map->lines).length =
         (uint32_t)(slice_end(annotations.length ? annotations : text) - builder->line.code.chars);
+    if (family->group) {
+        LAST(builder->map->lines).control_line = reader->control_word_line;
+        LAST(builder->map->lines).control_word = reader->control_word;
+    }
     const struct slice overlay = find_overlay(reader);
     note_columns(builder, overlay.length > 0 ? overlay : annotations, text);
     if (instruction->form == 0) return;
@@ -332,7 +336,11 @@ bool complete_statement(struct statement_reader *reader) {
     const struct slice found = slice_trimmed((struct slice){line->code.chars, line->code.length});
     const bool bare = found.length == 0;
     if (!reader->is_waiting) {
-        if (bare) reader->control_word = line->halves[0], reader->fields_taken = 0;
+        if (bare) {
+            reader->control_word = line->halves[0];
+            reader->control_word_line = line->number;
+            reader->fields_taken = 0;
+        }
         return false;
     }
     if (bare && line->half_count == 0 && line->source.start) return true;

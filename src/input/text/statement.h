@@ -18,6 +18,7 @@ struct statement_reader {
     bool is_waiting;
     // The last word on a line of its own, and how many of its fields have been taken, in a family that shares them.
     uint64_t control_word;
+    uint32_t control_word_line;
     unsigned fields_taken;
 };
 
