@@ -43,13 +43,13 @@ static void describe_bounds(struct text *message, struct isa_bounds bounds) {
                                           [EVIDENCE_COMPILER] = "what compilers leave",
                                           [EVIDENCE_NAK] = "NAK's figure",
                                           [EVIDENCE_HARDWARE] = "measured on a GPU"};
-    text_format(message, "only %u or more is known to be safe (%s), and ", bounds.safe, reasons[bounds.safe_evidence]);
+    text_format(message, "%u or more is safe (%s), and ", bounds.safe, reasons[bounds.safe_evidence]);
     if (bounds.low > 1)
         text_format(
-            message, "under %u to be wrong (%s)", bounds.low,
+            message, "under %u is wrong (%s)", bounds.low,
             bounds.low_evidence == EVIDENCE_COMPILER ? "no compiled code is closer" : reasons[bounds.low_evidence]);
     else
-        text_add(message, "no distance to be wrong");
+        text_add(message, "whether less is wrong is not known");
     if (bounds.closest && bounds.closest < bounds.safe)
         text_format(message, "; a few compiled cases have %u", bounds.closest);
 }
