@@ -32,7 +32,10 @@ static void survey_kernel(void *context, const struct kernel *kernel, const char
         for (unsigned i = 0; !(mask->half[0] & 1) && i < form->piece_count; i++)
             if (form_piece(form, i)->kind == PIECE_CHOICE) word_scatter(mask, &form_piece(form, i)->bits, UINT64_MAX);
         mask->half[0] |= 1;
-        const struct word word = word_with_control(instruction->word, instruction->control);
+        // nvdisasm refuses most pairs that its new neighbour would make.
+        struct control control = instruction->control;
+        control.stall += is_paired(instruction);
+        const struct word word = word_with_control(instruction->word, control);
         const uint64_t *half = word.half;
         const uint64_t key[] = {kernel->target.sm, instruction->form, half[0] & mask->half[0], half[1] & mask->half[1]};
         if (stands_alone(kernel, instruction) && is_first_sight(&survey->seen, key, COUNT_OF(key)) &&
