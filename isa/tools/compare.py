@@ -169,9 +169,18 @@ def addresses_in(label: str) -> list[int]:
     return [int(at, 16) for at in re.findall(r"(?:^|\\l|>)([0-9a-f]{4,}):\\ ", label)]
 
 
+def with_every_address(graph: str, family: Family) -> str:
+    """The graph shows none for the second instruction of a pair."""
+    return re.sub(
+        r"([0-9a-f]{4,}):(?:\\ )+\\\{.*?\\l(?:\|<\w+>)?",
+        lambda first: f"{first[0]}{family.address(family.index(int(first[1], 16)) + 1):04x}:\\ ",
+        graph,
+    )
+
+
 def oracle_edges(graph: str, family: Family) -> Iterator[tuple[str, dict[int, set[int]]]]:
     """For each function of `nvdisasm -bbcfg -poff`: its name, and where the end of each block leads."""
-    for cluster in graph.split('subgraph "cluster_')[1:]:
+    for cluster in with_every_address(graph, family).split('subgraph "cluster_')[1:]:
         blocks = re.findall(r'^"([^"]+)"\n\[label="(.*)"\]', cluster, re.MULTILINE)
         spans = {node: addresses_in(label) for node, label in blocks}
         edges: dict[int, set[int]] = {span[-1]: set() for span in spans.values() if span}
