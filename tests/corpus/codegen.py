@@ -8,6 +8,7 @@ import resource
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections import Counter, defaultdict
 from functools import partial
 from pathlib import Path
@@ -66,7 +67,9 @@ def build_and_judge(toolkit: Toolkit, folder: Path, source: Path) -> int:
         wrong, mended = (folder / f"{source.stem}-{target}" / side for side in ("wrong", "mended"))
         wrong.parent.mkdir(exist_ok=True)
         if source.suffix == ".py":
-            run(sys.executable, source, wrong.parent, target.removesuffix("a"))
+            # A shared cache would give back kernels whose line tables name another copy of the source.
+            with tempfile.TemporaryDirectory() as cache:
+                run("env", f"TRITON_CACHE_DIR={cache}", sys.executable, source, wrong.parent, target.removesuffix("a"))
         for path, flag in ((wrong, "-UFIX"), (mended, "-DFIX")) if source.suffix == ".cu" else ():
             run(toolkit.home / "bin/nvcc", "-cubin", "-lineinfo", f"-arch=sm_{target}", flag, source, "-o", path)
         print(f"  {source.name}, sm_{target}:")
