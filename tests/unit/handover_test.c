@@ -56,6 +56,8 @@ static void fix_refuses_an_unwritten_address(void) {
 static void the_stages_can_be_printed(void) {
     expect_run("$W dump --state buffers --kernel '^three_stages$' testdata/listings/copies.cuasm", 0,
                "thread 0: shared 0x2000, thread 0: shared 0x0, thread 0: shared 0x1000", "");
+    expect_run("$W dump --state buffers --kernel '^a_prologue_of_unknown_length' testdata/listings/copies.cuasm", 0,
+               "thread 0: shared 0x2000, thread 0: shared 0x200\n", "");
 }
 
 static void an_operand_past_the_last_register_is_illegal(void) {

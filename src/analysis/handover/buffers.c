@@ -28,6 +28,7 @@ static size_t keep_distinct(struct buffer *buffers, size_t count) {
 
 static void note_event(struct warps *warps, unsigned trace, const struct event *event, uint32_t *expected) {
     const uint32_t operation = DOES_SET(event->operation);
+    warps->has_stages.items[event->instruction] |= (event->mbarrier.symbol & SYMBOL_VARIES) != 0;
     if (event->operation == DOES_EXPECTATION) {
         const unsigned slot = (unsigned)__builtin_ctzll(event->mbarriers);
         if (event->mbarrier.symbol) return;
@@ -121,6 +122,7 @@ void find_buffers(struct warps *warps) {
     warps->written.count = warps->read.count = warps->boundaries.count = 0;
     warps->expected = 0;
     RESIZE_ZEROED(warps->is_located, warps->kernel->instructions.count);
+    RESIZE_ZEROED(warps->has_stages, warps->kernel->instructions.count);
     for (unsigned i = 0; i < warps->count; i++)
         FOR_EACH (const struct node, node, warps->traces[i].nodes)
             FOR_EACH_EVENT (event, &warps->traces[i], node) note_event(warps, i, event, expected);
@@ -167,6 +169,7 @@ void warps_free(struct warps *warps) {
     loops_free(&warps->loops);
     free(warps->first_trace.items);
     free(warps->is_located.items);
+    free(warps->has_stages.items);
     free(warps->written.items);
     free(warps->read.items);
     free(warps->boundaries.items);

@@ -45,9 +45,11 @@ struct warps {
     uint64_t awaited;                  // by any
     uint64_t expected;                 // the mbarriers that some expectation is known to name
     uint64_t partners[MBARRIER_BITS];  // see turns.h
-    // By instruction: the first trace that runs it, plus one; and whether any knows its address in shared memory.
+    // By instruction: the first trace that runs it, plus one; whether any knows its address in shared memory; and
+    // whether its mbarrier is one of several, in a trace that has lost count of them.
     ARRAY(uint8_t) first_trace;
     ARRAY(bool) is_located;
+    ARRAY(bool) has_stages;
     // The known regions that are written, and those that asynchronous units read.
     ARRAY(struct buffer) written;
     ARRAY(struct buffer) read;

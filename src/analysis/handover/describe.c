@@ -15,6 +15,12 @@ static void describe_event(struct text *text, const struct event *event) {
     if (DOES_SET(event->operation) & WITH_MBARRIER) add_address(text, "mbarrier", event->mbarrier);
 }
 
+static bool has_item(const struct text *list, const struct text *item) {
+    const char *at = text_string(list);
+    while ((at = strstr(at, item->chars)) && at[item->length] != ',' && at[item->length] != '\0') at++;
+    return at != NULL;
+}
+
 void describe_traces(const struct warps *warps, struct text *states) {
     struct text item = {0};
     for (const struct thread_trace *trace = warps->traces; trace < warps->traces + warps->count; trace++) {
@@ -24,7 +30,7 @@ void describe_traces(const struct warps *warps, struct text *states) {
                 if (!(DOES_SET(event->operation) & ADDRESSED)) continue;
                 text_set(&item, trace->thread == ANY_THREAD ? "any thread:" : "thread %u:", trace->thread);
                 describe_event(&item, event);
-                if (state->length == 0 || !strstr(state->chars, item.chars)) text_add(start_item(state), item.chars);
+                if (!has_item(state, &item)) text_add(start_item(state), item.chars);
             }
         }
     }

@@ -140,14 +140,23 @@ static bool add_hazard(struct follower *follower, const struct visit *visit, str
     return true;
 }
 
+static uint32_t source_loop(const struct follower *follower) {
+    return follower->warps->loops.innermost.items[block_of_visit(&follower->paths, 0)];
+}
+
+static bool is_in_source_loop(const struct follower *follower, uint32_t visit) {
+    const uint32_t loop = source_loop(follower);
+    return loop != NO_LOOP && loop_holds(&follower->warps->loops, loop, block_of_visit(&follower->paths, visit));
+}
+
 static bool is_about_stage(const struct follower *follower, const struct visit *visit,
                            struct candidate_event candidate) {
     if (follower->conflict->kind != HANDOVER_USED || !candidate.is_located || follower->source->operation != DOES_COPY)
         return false;
-    const struct loops *loops = &follower->warps->loops;
-    const uint32_t loop = loops->innermost.items[block_of_visit(&follower->paths, 0)];
-    return (loop != NO_LOOP && loop_holds(loops, loop, block_of_visit(&follower->paths, candidate.visit))) ||
-           (visit->pending.has_waited && is_one_of(candidate.event, SHARED_READERS));
+    // Outside loops, a copy has several stages only after a prologue of unknown length.
+    return is_in_source_loop(follower, candidate.visit) ||
+           ((visit->pending.has_waited || source_loop(follower) == NO_LOOP) &&
+            is_one_of(candidate.event, SHARED_READERS));
 }
 
 // Whether the source's loop starts with one set of addresses, so that its copies are the trips of one run. A prologue
@@ -155,7 +164,7 @@ static bool is_about_stage(const struct follower *follower, const struct visit *
 static bool is_entered_once(const struct follower *follower) {
     const struct thread_trace *trace = follower->paths.trace;
     const struct loops *loops = &follower->warps->loops;
-    const uint32_t loop = loops->innermost.items[block_of_visit(&follower->paths, 0)];
+    const uint32_t loop = source_loop(follower);
     uint32_t entered = NO_NODE;
     FOR_EACH (const struct node, node, trace->nodes) {
         if (loop_holds(loops, loop, node->block)) continue;
@@ -173,7 +182,11 @@ static void report(struct follower *follower, const struct visit *visit, struct 
     struct verdict *verdict = &follower->verdicts[follower->source->instruction];
     const uint8_t bit = (uint8_t)(1U << (follower->conflict - CONFLICTS));
     const bool is_staged = is_about_stage(follower, visit, candidate);
-    if (is_staged && verdict->is_cleared) return;
+    // This stage is on a path that cannot happen, so nothing further along it counts either.
+    if (is_staged && verdict->is_cleared) {
+        follower->paths.is_over = true;
+        return;
+    }
     if (!(is_staged && verdict->staged)) {
         if (!add_hazard(follower, visit, candidate, end)) return;
         verdict->has_waited |= is_staged && visit->pending.has_waited;
@@ -227,9 +240,10 @@ static bool may_release(const struct follower *follower, const struct event *eve
 }
 
 // An arrival is not for the stage before if its mbarrier is always the same, or moves with the one that was waited for.
-static bool may_lag(const struct event *source, const struct event *arrival) {
-    return !is_one_of(source, TENSOR_ACCESSES) && arrival->mbarrier.symbol & SYMBOL_VARIES &&
-           arrival->mbarrier.symbol != source->acquired.symbol;
+// Where a trace knows only the first stage, that one shows neither.
+static bool may_lag(const struct warps *warps, const struct event *source, const struct event *arrival) {
+    return !is_one_of(source, TENSOR_ACCESSES) && warps->has_stages.items[arrival->instruction] &&
+           (!arrival->mbarrier.symbol || arrival->mbarrier.symbol != source->acquired.symbol);
 }
 
 // A warp that accesses tensor memory has little else to tell the one that starts the matrix operations.
@@ -271,7 +285,7 @@ static void check_event(struct follower *follower, struct visit *visit, const st
         follower->paths.current,
         kind,
         overlap == OVERLAP_CERTAIN,
-        kind == HANDOVER_RELEASED && may_lag(follower->source, event),
+        kind == HANDOVER_RELEASED && may_lag(follower->warps, follower->source, event),
         visit->pending.counters,
         visit->pending.groups,
         is_one_of(event, follower->conflict->later) ? visit->barrier : (struct passed_barrier){0}};
@@ -323,7 +337,9 @@ static bool must_end_complete(const struct follower *follower) {
 static void on_end(void *context, const struct visit *visit, bool exits) {
     struct follower *follower = context;
     struct verdict *verdict = &follower->verdicts[follower->source->instruction];
-    if (is_candidate_left(visit) && !visit->candidate.may_lag) {
+    // Whether a loop waits for its copies shows on the way round. A last trip that does not has only abandoned them.
+    if (is_candidate_left(visit) && !visit->candidate.may_lag &&
+        !(must_end_complete(follower) && is_in_source_loop(follower, visit->candidate.visit))) {
         report(follower, visit, visit->candidate, NO_INSTRUCTION);
     } else if (exits && must_end_complete(follower) && !visit->pending.is_complete && !verdict->is_abandoned &&
                !follower->has_ended) {

@@ -27,6 +27,7 @@ struct pace {
 struct record {
     uint64_t signalled;  // in a loop
     bool is_occasional;
+    bool meets_block;  // its loop has a barrier for the whole block
     struct pace paces[SCOPES];
 };
 
@@ -141,10 +142,23 @@ static void note_left_out(struct pacing *pacing, const struct memory_slice *slic
     }
 }
 
+// By loop, whether the whole block meets at a barrier in it, outside its inner loops.
+static bool *find_meeting_loops(const struct warps *warps, const struct thread_trace *trace) {
+    bool *meets = allocate_zeroed(warps->loops.list.count, sizeof *meets);
+    FOR_EACH (const struct node, node, trace->nodes) {
+        const uint32_t loop = warps->loops.innermost.items[node->block];
+        FOR_EACH_EVENT (event, trace, node)
+            if (event->is_for_block && loop != NO_LOOP) meets[loop] = true;
+    }
+    return meets;
+}
+
 // Returns the mbarriers that the trace waits for in loops.
 static uint64_t follow_signals(struct pacing *pacing, const struct memory_slice *slice, unsigned index) {
     const struct warps *warps = pacing->warps;
     const struct thread_trace *trace = &warps->traces[index];
+    const uint32_t *innermost = warps->loops.innermost.items;
+    bool *meets_block = find_meeting_loops(warps, trace);
     uint64_t awaited = 0;
     FOR_EACH (const struct node, node, trace->nodes) {
         if (!node->is_reachable || !slice->blocks.items[node->block].repeats) continue;
@@ -155,11 +169,12 @@ static uint64_t follow_signals(struct pacing *pacing, const struct memory_slice 
             if (!(DOES_SET(event->operation) & (SIGNALS | DOES(EXPECTATION))) || event->mbarriers == UINT64_MAX)
                 continue;
             record->signalled |= event->mbarriers;
-
+            record->meets_block |= innermost[node->block] != NO_LOOP && meets_block[innermost[node->block]];
             if (event->operation != DOES_BULK_LOAD && trace->thread != ANY_THREAD)
                 follow_signal(pacing, index, (uint32_t)(node - trace->nodes.items), event);
         }
     }
+    free(meets_block);
     return awaited;
 }
 
@@ -176,6 +191,8 @@ static bool is_unheard(const struct warps *warps, uint32_t index, const struct r
     const enum memory_operation operation = memory_operation_of(&warps->kernel->instructions.items[index]);
     const uint64_t ring = rings_around(&warps->rings, record->signalled);
     if (!ring || operation == DOES_EXPECTATION) return false;
+    // The block's barrier orders all that a thread's own arrival does, so the compiler may have dropped its wait.
+    if (operation == DOES_ARRIVAL && record->meets_block) return false;
     if (ring & (ring - 1)) return !(ring & awaited_in_loops);
     // A single mbarrier may be signalled on only one of a loop's trips, or be left over from a wait that another
     // implies.
