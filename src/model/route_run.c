@@ -8,7 +8,7 @@
 #include "model/runs.h"
 
 // In instructions of one warp.
-enum { SIMULATED_ALONE = 4096, SIMULATED_CROWDED = 384, SIMULATED_ASSUMED = 256, WINDOW = 192, MIRRORED_WINDOW = 64 };
+enum { SIMULATED_ALONE = 4096, SIMULATED_CROWDED = 384, SIMULATED_ASSUMED = 256, WINDOW = 192, MIRRORED_WINDOW = 384 };
 enum { LONGEST_WINDOW_TRIPS = 12, MOST_WINDOWS = 5 };
 #define STEADY 0.01
 #define MOST_SIMULATED 2e9
@@ -56,8 +56,7 @@ static double iteration_length(const struct run_request *run, uint32_t index) {
 
 // Returns the iterations of every warp that the sample's rows and cycles are of. Windows are counted in instructions,
 // since a greedy scheduler lets some warps run far ahead of others. The first fills the queues. A mirrored run, which
-// is only shown beside the main one, makes do with a short one for that, and one more. So does a lone warp in a long
-// loop.
+// is only shown beside the main one, then takes a single long one. So does a lone warp in a long loop.
 static double run_windows(struct estimate *estimate, struct run_request *run, struct sample *sample, double length) {
     const unsigned warps = run->warps / copies_of(run);
     const double wanted = run->is_mirrored ? MIRRORED_WINDOW : WINDOW;
@@ -106,9 +105,7 @@ static struct sample run_until_steady(struct estimate *estimate, struct run_requ
 
 // Returns how many instructions one warp simulates.
 static double plan_loops(struct route *route, const struct run_request *run) {
-    const uint64_t budget = run->is_mirrored              ? MIRRORED_WINDOW
-                            : run->warps > SUB_CORE_COUNT ? SIMULATED_CROWDED
-                                                          : SIMULATED_ALONE;
+    const uint64_t budget = run->warps > SUB_CORE_COUNT ? SIMULATED_CROWDED : SIMULATED_ALONE;
     uint64_t lengths[DEEPEST_NEST + 1] = {0};
     unsigned depth = 0;
     double work = 0;

@@ -1,13 +1,16 @@
-// Whatever only saves time must change no finding.
+// Whatever only saves time must change no finding, and an estimate but little.
 #include <elf.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <zstd.h>
 
 #include "input/cubin.h"
+#include "model/estimate.h"
 #include "tests/unit/support.h"
 
 enum { SCRAMBLES = 12, MUTATIONS = 4000 };
+#define MIRROR_TOLERANCE 0.03
 
 // A zeroed one is ready, apart from what makes the second the slow one.
 struct race {
@@ -156,5 +159,34 @@ static void slices_of_compressed_images_miss_no_kernel(void) {
     CU_ASSERT_EQUAL(remove(path), 0);
 }
 
-const CU_TestInfo short_cut_tests[] = {TEST(screens_change_no_finding), TEST(twins_get_their_own_findings),
+static void time_crowd_both_ways(void *compared, const struct kernel *kernel) {
+    struct cfg cfg = {0};
+    struct text error = {0};
+    struct estimate mirrored = {0}, whole = {0};
+    struct settings alone = {0}, crowded = {0};
+    CU_ASSERT_FATAL(cfg_build(&cfg, kernel, &error) &&
+                    estimate_cycles(&mirrored, kernel, &cfg, &alone, DETAIL_ALL, &error));
+    crowded.warps = mirrored.warps[RUN_CROWDED];
+    CU_ASSERT_FATAL(estimate_cycles(&whole, kernel, &cfg, &crowded, DETAIL_ALL, &error));
+    for (size_t i = 0; !whole.follows_trace && i < whole.loops.count; i++) {
+        const double brief = mirrored.loops.items[i].timings[RUN_CROWDED].cycles;
+        const double exact = whole.loops.items[i].timings[RUN_CROWDED].cycles;
+        EXPECT(fabs(brief - exact) <= MIRROR_TOLERANCE * exact, "%s: %.0f cycles for %.0f", kernel->name, brief, exact);
+        ++*(unsigned *)compared;
+    }
+    estimate_free(&mirrored);
+    estimate_free(&whole);
+    cfg_free(&cfg);
+}
+
+static void one_sub_core_stands_for_four(void) {
+    unsigned compared = 0;
+    struct outcome compiled = run_shell("$W dump testdata/codegen/mistakes.fatbin $K/wgmma-loop.good.cubin");
+    read_kernels(compiled.output.chars, time_crowd_both_ways, &compared);
+    EXPECT(compared >= 10, "only %u loops were compared", compared);
+    outcome_free(&compiled);
+}
+
+const CU_TestInfo short_cut_tests[] = {TEST(one_sub_core_stands_for_four), TEST(screens_change_no_finding),
+                                       TEST(twins_get_their_own_findings),
                                        TEST(slices_of_compressed_images_miss_no_kernel), CU_TEST_INFO_NULL};
