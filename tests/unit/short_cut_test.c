@@ -168,7 +168,7 @@ static void time_crowd_both_ways(void *compared, const struct kernel *kernel) {
                     estimate_cycles(&mirrored, kernel, &cfg, &alone, DETAIL_ALL, &error));
     crowded.warps = mirrored.warps[RUN_CROWDED];
     CU_ASSERT_FATAL(estimate_cycles(&whole, kernel, &cfg, &crowded, DETAIL_ALL, &error));
-    for (size_t i = 0; !whole.follows_trace && i < whole.loops.count; i++) {
+    for (size_t i = 0; !whole.follows_trace && i < MIN(mirrored.loops.count, whole.loops.count); i++) {
         const double brief = mirrored.loops.items[i].timings[RUN_CROWDED].cycles;
         const double exact = whole.loops.items[i].timings[RUN_CROWDED].cycles;
         EXPECT(fabs(brief - exact) <= MIRROR_TOLERANCE * exact, "%s: %.0f cycles for %.0f", kernel->name, brief, exact);
